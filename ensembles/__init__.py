@@ -1,0 +1,46 @@
+"""Champion/challenger ensembles for MLflow."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .auto import AutoEnsembleClassifier, AutoEnsembleRegressor
+    from .data.reading import read_table
+    from .errors import UserError
+    from .gate.ttest import corrected_ttest
+    from .models.correlation import CorrelationFilter
+    from .workflow.comparing import compare
+    from .workflow.gating import challenge
+
+__all__ = [
+    "AutoEnsembleClassifier",
+    "AutoEnsembleRegressor",
+    "CorrelationFilter",
+    "UserError",
+    "challenge",
+    "compare",
+    "corrected_ttest",
+    "read_table",
+]
+
+# Imported on first use, so that `--help` waits for no scientific library.
+_HOMES = {
+    "AutoEnsembleClassifier": ".auto",
+    "AutoEnsembleRegressor": ".auto",
+    "CorrelationFilter": ".models.correlation",
+    "UserError": ".errors",
+    "challenge": ".workflow.gating",
+    "compare": ".workflow.comparing",
+    "corrected_ttest": ".gate.ttest",
+    "read_table": ".data.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Folds, fitting once, the cache and the leaderboard."""

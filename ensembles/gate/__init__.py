@@ -1,0 +1,1 @@
+"""Statistical tests and verdicts, on NumPy and SciPy alone."""

@@ -1,0 +1,1 @@
+"""The study schema, the catalogue of learners and the built-in studies."""

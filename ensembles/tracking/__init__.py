@@ -1,0 +1,1 @@
+"""The only code that imports MLflow: runs, packaging and the registry."""
