@@ -1,0 +1,103 @@
+"""The plain records that every chart, table and page is drawn from."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..gate.verdict import Verdict
+
+Role = Literal["learner", "challenger", "champion"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model's results. Scores are in the metric's own units."""
+
+    name: str
+    role: Role
+    # Empty for a model that failed, and for a champion that could not be refitted.
+    fold_scores: list[float] = field(default_factory=list)
+    holdout: dict[str, float] = field(default_factory=dict)
+    fit_seconds: float | None = None
+    size_bytes: int | None = None
+    latency_ms: float | None = None
+    weights: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+    run_id: str | None = None
+
+    @property
+    def mean(self) -> float:
+        """NaN with no folds, or if any fold is NaN."""
+        scores = self.fold_scores
+        return sum(map(float, scores)) / len(scores) if scores else math.nan
+
+    @property
+    def std(self) -> float:
+        """The sample standard deviation; NaN with fewer than two folds."""
+        if len(self.fold_scores) < 2:
+            return math.nan
+        mean = self.mean
+        deviations = [float(score) - mean for score in self.fold_scores]
+        return math.hypot(*deviations) / math.sqrt(len(deviations) - 1)
+
+
+@dataclass(frozen=True)
+class Board:
+    """A leaderboard: every model of one study, scored on the same folds."""
+
+    model: str
+    metric: str
+    higher_is_better: bool
+    entries: list[Entry]
+    rows: int
+    n_train: float
+    n_test: float
+    design: str
+    synthetic: bool = False
+
+    @property
+    def champion(self) -> Entry | None:
+        return next((entry for entry in self.entries if entry.role == "champion"), None)
+
+    def ranked(self) -> list[Entry]:
+        """Best mean first; models without a finite mean come last."""
+        sign = -1 if self.higher_is_better else 1
+        return sorted(
+            self.entries,
+            key=lambda entry: sign * entry.mean if math.isfinite(entry.mean) else math.inf,
+        )
+
+
+@dataclass(frozen=True)
+class Details:
+    """Row-level results of `model`, the best challenger."""
+
+    # "regression"; any other task is drawn as classification.
+    task: str
+    model: str
+    # For classification, positions in `classes`.
+    actual: np.ndarray
+    predicted: np.ndarray
+    classes: list[str] = field(default_factory=list)
+    probabilities: np.ndarray | None = None
+    # Each learner's out-of-fold error on each row.
+    member_errors: dict[str, np.ndarray] = field(default_factory=dict)
+    # How much worse the metric gets, in its own units, when the feature is shuffled.
+    importance: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Everything on the page of one challenge."""
+
+    board: Board
+    verdict: Verdict
+    details: Details | None
+    # The data audit, and how the files were read.
+    findings: list[str]
+    command: str
