@@ -1,0 +1,63 @@
+"""What a study says about its tables. No pandas here, so that a bad study fails at once."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Task = Literal["regression", "classification"]
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys, and takes a name that YAML read as a number (2024) as text."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class ReadOptions(Strict):
+    """How to read one file. Whatever is left out is worked out from the file."""
+
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    thousands: Literal[".", ",", " ", "'", ""] | None = None
+    quote: str | None = Field(None, max_length=1)
+    skip_rows: int | None = Field(None, ge=0)
+    header: bool | None = None
+    names: list[str] | None = None
+    sheet: str | None = None
+    missing: list[str] | None = None
+    dates: dict[str, str] = {}
+
+
+class Join(Strict):
+    """Columns from another file, matched on a key that both files have."""
+
+    file: str
+    key: str
+    columns: list[str] | None = None
+    read: ReadOptions = ReadOptions()
+
+
+class Derive(Strict):
+    """A label that names the column with the highest value; ties go to the first alphabetically."""
+
+    highest_of: list[str] = Field(min_length=2)
+
+
+class DataSpec(Strict):
+    """The tables of a study, and the part that each column plays."""
+
+    file: str | None = None
+    read: ReadOptions = ReadOptions()
+    join: list[Join] = []
+    derive: dict[str, Derive] = {}
+    target: str
+    task: Task | None = None
+    features: list[str] | None = None
+    drop: list[str] = []
+    id: list[str] | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    accept: list[str] = []
+    test: str | None = None
