@@ -25,6 +25,10 @@ class Layout:
         parts = (self.labels, self.groups, self.time)
         return Layout(len(rows), *(None if part is None else part[rows] for part in parts))
 
+    def shuffled(self) -> "Layout":
+        """The same rows with neither groups nor time, for splits that must cover every row."""
+        return Layout(self.size, self.labels)
+
     def units(self) -> np.ndarray:
         """For each row, the number of the unit that no split may cut: its group, or itself."""
         if self.groups is None:
@@ -40,12 +44,25 @@ class Layout:
         fold = self._shuffled_ranks(repeat) % count
         return _usable([_masked(fold == number) for number in range(count)])
 
+    def inner_folds(self, count: int) -> list[Split]:
+        """Folds for a model's own use, which cannot do without them."""
+        if splits := self.folds(count):
+            return splits
+        raise ValueError(f"Too few rows, groups or times to split (n_samples={self.size}).")
+
     def hold_out(self, share: float) -> list[Split]:
         """One (train, test) pair with about `share` held out, or none if it cannot be done."""
         if self.time is not None:
             return self._forward(self.time, np.array([1 - share]))
         ranks = self._shuffled_ranks(0)
         return _usable([_masked(np.floor((ranks + 1) * share) > np.floor(ranks * share))])
+
+    def draw(self, random: np.random.Generator, share: float, replace: bool) -> np.ndarray:
+        """The rows of a random `share` of the units, each as often as its unit was drawn."""
+        units = self.units()
+        count = units.max() + 1
+        drawn = random.choice(count, max(1, round(share * count)), replace=replace)
+        return np.repeat(np.arange(self.size), np.bincount(drawn, minlength=count)[units])
 
     def _shuffled_ranks(self, repeat: int) -> np.ndarray:
         """Each row's unit's place in a shuffled order that keeps each class together."""

@@ -1,0 +1,129 @@
+"""The rules that turn members' outputs into one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from .base import Model
+from .metrics import Prediction, get_metric
+from .sample import Sample
+from .table import NUMBER, PROBABILITY, Columns, Table
+
+Outputs = dict[str, np.ndarray]
+
+
+class Combiner(BaseEstimator, ABC):
+    """After `fit`, `weights_` names the members that are needed, with their share if they have one."""
+
+    learns: ClassVar[bool] = True
+    weights_: dict[str, float]
+
+    @abstractmethod
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        """Learn from outputs for rows that the members were not fitted on."""
+
+    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
+        return np.asarray(sum(weight * outputs[name] for name, weight in self.weights_.items()))
+
+    def _weigh(self, outputs: Outputs, weights: np.ndarray) -> Self:
+        shares = zip(outputs, weights / weights.sum(), strict=True)
+        self.weights_ = {name: float(share) for name, share in shares if share > 0}
+        return self
+
+
+class Average(Combiner):
+    """The mean of values, or of probabilities (a soft vote), with fixed weights if any."""
+
+    learns = False
+
+    def __init__(self, weights: list[float] | None = None) -> None:
+        self.weights = weights
+
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        return self._weigh(outputs, np.array(self.weights or [1] * len(outputs), dtype=float))
+
+
+class HardVote(Average):
+    """Each class's share of the members' votes. A tie goes to the first class in sorted order."""
+
+    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
+        votes = {name: np.eye(out.shape[1])[out.argmax(axis=1)] for name, out in outputs.items()}
+        # Rounded, so that the order of the additions cannot break a tie.
+        return super().combine(votes, table).round(12)
+
+
+class ScoreWeighted(Combiner):
+    """Weights in proportion to each member's score, or to the inverse of its loss."""
+
+    def __init__(self, metric: str) -> None:
+        self.metric = metric
+
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        metric = get_metric(self.metric)
+        scores = np.array([metric.score(sample, Prediction.of(out)) for out in outputs.values()])
+        if not metric.higher_is_better:
+            scores = 1 / np.maximum(scores, 1e-100)
+        weights = np.where(scores > 0, scores, 0)
+        return self._weigh(outputs, weights if weights.any() else np.ones(len(outputs)))
+
+
+class Selection(Combiner):
+    """Greedy forward selection with replacement, keeping the best of `steps` steps."""
+
+    # A handful of weights is settled long before this many rows.
+    MAX_ROWS = 50_000
+
+    def __init__(self, metric: str | Callable[..., float], steps: int = 25) -> None:
+        self.metric = metric
+        self.steps = steps
+
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        metric = get_metric(self.metric)
+        rows = np.arange(0, len(sample), -(-len(sample) // self.MAX_ROWS))
+        sample, members = sample.take(rows), [output[rows] for output in outputs.values()]
+        total, counts = np.zeros_like(members[0]), np.zeros(len(members))
+        best_merit, best_counts = -np.inf, np.ones(len(members))
+        for step in range(1, self.steps + 1):
+            trials = (Prediction.of((total + member) / step) for member in members)
+            merits = np.nan_to_num([metric.merit(sample, trial) for trial in trials], nan=-np.inf)
+            chosen = int(merits.argmax())
+            total += members[chosen]
+            counts[chosen] += 1
+            if merits[chosen] > best_merit:
+                best_merit, best_counts = merits[chosen], counts.copy()
+        return self._weigh(outputs, best_counts)
+
+
+class Stacker(Combiner):
+    """A meta-learner on the members' outputs and, with `passthrough`, on the features too."""
+
+    def __init__(self, meta: Model, passthrough: bool = False) -> None:
+        self.meta = meta
+        self.passthrough = passthrough
+
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        self.weights_ = dict.fromkeys(outputs, np.nan)
+        self.meta_ = clone(self.meta).fit_sample(sample.on(self._inputs(outputs, sample.table)))
+        return self
+
+    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
+        return self.meta_.output(self._inputs(outputs, table))
+
+    def _inputs(self, outputs: Outputs, table: Table) -> Table:
+        members = [outputs[name] for name in self.weights_]
+        kind = NUMBER if members[0].ndim == 1 else PROBABILITY
+        if members[0].shape[1:] == (2,):
+            # Two probabilities sum to one, so the first says nothing.
+            members = [proba[:, 1] for proba in members]
+        values = np.column_stack(members)
+        names, kinds = (
+            tuple(f"output {n}" for n in range(values.shape[1])),
+            (kind,) * values.shape[1],
+        )
+        if self.passthrough:
+            values = np.hstack([values, table.values()])
+            names, kinds = names + table.columns.names, kinds + table.columns.kinds
+        return Table.of_values(values, Columns(names, kinds))

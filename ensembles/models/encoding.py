@@ -1,0 +1,150 @@
+"""Fitted preprocessing: from a table's floats to the matrix that an estimator takes."""
+
+import numpy as np
+from sklearn.preprocessing import TargetEncoder
+
+from .sample import Sample
+from .table import DATE, PROBABILITY, TEXT
+
+# Categories past the commonest few are pooled, and the column's target means are added instead.
+MAX_LEVELS = 40
+MAX_CLASSES_FOR_TARGET_MEANS = 10
+SOFT_CLIP = 3.0
+
+
+class Encoder:
+    """Expands dates, fills gaps, encodes categories and scales, in one of four styles.
+
+    - `codes`: categories as ordered codes, for trees.
+    - `onehot`: one column a category.
+    - `standard`: `onehot`, with numbers standardised.
+    - `clipped`: `standard`, with outliers squeezed, for kernels and nets.
+    """
+
+    def __init__(self, style: str, keep_missing: bool) -> None:
+        self.style, self.keep_missing = style, keep_missing
+
+    def fit_transform(self, sample: Sample) -> np.ndarray:
+        values = sample.table.values()
+        kinds = np.array(sample.table.columns.kinds)
+        self.plain, self.dates = np.flatnonzero(kinds != TEXT), np.flatnonzero(kinds == DATE)
+        self.texts = np.flatnonzero(kinds == TEXT)
+        self.levels = [_Levels(values[:, place], sample) for place in self.texts]
+        self.crowded = self.texts[[levels.crowded for levels in self.levels]]
+        target_means = self._learn_target_means(values, sample)
+        numbers = self._numbers(values, target_means)
+        self._learn_gaps(numbers)
+        numbers = self._filled(numbers)
+        if self.style in ("standard", "clipped"):
+            self._learn_scale(numbers, np.flatnonzero(kinds[self.plain] == PROBABILITY))
+        return self._finished(numbers, values)
+
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        means = self.target_means.transform(values[:, self.crowded]) if self.target_means else None
+        return self._finished(self._filled(self._numbers(values, means)), values)
+
+    def category_places(self, width: int) -> list[int]:
+        """Which columns of the encoded matrix hold category codes."""
+        return list(range(width - len(self.texts), width)) if self.style == "codes" else []
+
+    def _learn_target_means(self, values: np.ndarray, sample: Sample) -> np.ndarray | None:
+        self.target_means: TargetEncoder | None = None
+        splits = sample.layout.shuffled().folds(5) if len(self.crowded) else []
+        classes = 0 if sample.classes is None else len(np.unique(sample.y))
+        if not splits or classes > MAX_CLASSES_FOR_TARGET_MEANS:
+            return None
+        kind = "multiclass" if classes > 2 else "continuous"
+        columns = values[:, self.crowded]
+        self.target_means = TargetEncoder(target_type=kind).fit(columns, sample.y)
+        # Cross-fitted, so that no row's own target reaches its features.
+        means = self.target_means.transform(columns)
+        for train, test in splits:
+            if classes <= 2 or len(np.unique(sample.y[train])) == classes:
+                encoder = TargetEncoder(target_type=kind).fit(columns[train], sample.y[train])
+                means[test] = encoder.transform(columns[test])
+            else:
+                means[test] = means.mean(axis=0)
+        return means
+
+    def _numbers(self, values: np.ndarray, target_means: np.ndarray | None) -> np.ndarray:
+        parts = [values[:, self.plain] if len(self.texts) else values]
+        parts += [_calendar(values[:, place]) for place in self.dates]
+        if target_means is not None:
+            parts.append(target_means)
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def _learn_gaps(self, numbers: np.ndarray) -> None:
+        if self.keep_missing:
+            return
+        missing = np.isnan(numbers)
+        self.gappy = np.flatnonzero(missing.any(axis=0))
+        some = numbers[:: max(1, len(numbers) // 10_000)]
+        empty = np.isnan(some).all(axis=0)
+        median = np.nanmedian if len(self.gappy) else np.median
+        self.fill = median(np.where(empty, 0, some), axis=0)
+
+    def _filled(self, numbers: np.ndarray) -> np.ndarray:
+        if self.keep_missing:
+            return numbers
+        missing = np.isnan(numbers)
+        if missing.any():
+            numbers = np.where(missing, self.fill, numbers)
+        return np.hstack([numbers, missing[:, self.gappy]]) if len(self.gappy) else numbers
+
+    def _learn_scale(self, numbers: np.ndarray, unscaled: np.ndarray) -> None:
+        self.centre, self.spread = numbers.mean(axis=0), numbers.std(axis=0)
+        self.spread[self.spread <= 1e-12 * np.abs(self.centre)] = 1
+        self.centre[unscaled], self.spread[unscaled] = 0, 1
+
+    def _finished(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
+        if self.style in ("standard", "clipped"):
+            numbers = numbers - self.centre
+            numbers /= self.spread
+        if self.style == "clipped":
+            numbers /= np.sqrt(1 + (numbers / SOFT_CLIP) ** 2)
+        if not self.levels:
+            return numbers
+        codes = [
+            levels.codes(values[:, place])
+            for place, levels in zip(self.texts, self.levels, strict=True)
+        ]
+        if self.style == "codes":
+            return np.column_stack([numbers, *codes])
+        starts = numbers.shape[1] + np.cumsum([0, *(levels.count for levels in self.levels)])
+        matrix = np.zeros((len(values), starts[-1] + 1))
+        matrix[:, : starts[0]] = numbers
+        rows = np.arange(len(values))
+        for start, levels, code in zip(starts, self.levels, codes, strict=False):
+            # Pooled and unseen categories land in a spare last column, which is cut off.
+            matrix[rows, np.where(code < levels.count, start + code, -1)] = 1
+        return matrix[:, :-1]
+
+
+class _Levels:
+    """One column's commonest categories, ordered by their mean target so that trees can cut."""
+
+    def __init__(self, hashes: np.ndarray, sample: Sample) -> None:
+        seen, level, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        self.crowded = len(seen) > MAX_LEVELS
+        kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
+        if self.crowded:
+            kept = kept[counts[kept] >= 10]
+        y = sample.y if sample.classes is None else sample.y == np.bincount(sample.y).argmax()
+        means = np.bincount(level, y) / counts
+        self.count = len(kept)
+        self.hashes = np.append(seen[kept], np.inf)
+        self.ranks = np.append(means[kept].argsort(kind="stable").argsort(), self.count)
+
+    def codes(self, hashes: np.ndarray) -> np.ndarray:
+        places = self.hashes.searchsorted(hashes)
+        return np.where(self.hashes[places] == hashes, self.ranks[places], self.count)
+
+
+def _calendar(days: np.ndarray) -> np.ndarray:
+    """Weekday, hour, day of month, and the place in the year as a point on a circle."""
+    whole = np.floor(days)
+    date = np.nan_to_num(whole).astype(np.int64).astype("datetime64[D]")
+    day_of_month = (date - date.astype("datetime64[M]")).astype(float) + whole * 0
+    angle = 2 * np.pi * days / 365.2425
+    parts = [(whole + 3) % 7, (days - whole) * 24, day_of_month, np.sin(angle), np.cos(angle)]
+    return np.column_stack(parts)

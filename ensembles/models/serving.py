@@ -1,0 +1,109 @@
+"""What MLflow's pyfunc loader runs: raw rows in, labels or probabilities out."""
+
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import cells
+from .base import Model
+from .table import DATE, NUMBER, kind_of, pick_columns
+
+MODEL_FILE, INPUTS_FILE = "model.pkl", "inputs.pkl"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The training table's columns, and how its file spelt numbers, dates and missing values."""
+
+    kinds: dict[str, str] = field(default_factory=dict)
+    categories: dict[str, list[Any]] = field(default_factory=dict)
+    # For a model that was fitted on an array, which has no named columns.
+    dimensions: int = 2
+    decimal: str = "."
+    thousands: str | None = None
+    missing: list[str] = field(default_factory=list)
+    dates: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, X: Any, **spelling: Any) -> "Inputs":
+        if not (isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X)):
+            return cls(dimensions=np.ndim(X))
+        categories = {name: X[name].cat.categories.tolist() for name in X.select_dtypes("category")}
+        return cls({name: kind_of(column) for name, column in X.items()}, categories, **spelling)
+
+    def typed(self, raw: Any) -> Any:
+        if not isinstance(raw, pd.DataFrame):
+            return raw
+        if not self.kinds:
+            return raw.to_numpy() if self.dimensions > 1 else raw.to_numpy().ravel()
+        columns = zip(self.kinds, pick_columns(raw, list(self.kinds)), strict=True)
+        typed = {name: self._typed(name, column) for name, column in columns}
+        return pd.DataFrame(typed, index=raw.index, copy=False)
+
+    def _typed(self, name: str, column: pd.Series) -> Any:
+        if self.kinds[name] == NUMBER:
+            return self._numbers(column)
+        if self.missing:
+            column = column.mask(column.isin(self.missing))
+        if self.kinds[name] == DATE:
+            return cells.dates(column, self.dates.get(name)).array
+        if name in self.categories:
+            known = column.astype(object).where(column.isin(self.categories[name]))
+            return pd.Categorical(known, self.categories[name])
+        # A column with no values at all arrives as floats.
+        return column.astype(object) if column.dtype.kind == "f" else column.array
+
+    def _numbers(self, column: pd.Series) -> np.ndarray:
+        if column.dtype.kind not in "biuf":
+            column = column.astype(object).map(self._respelt)
+        values = column.to_numpy() if column.dtype in (int, bool) else cells.numbers(column)
+        if self.missing:
+            codes = pd.to_numeric([code.replace(",", ".") for code in self.missing], "coerce")
+            return np.where(np.isin(values, codes), np.nan, values)
+        return values
+
+    def _respelt(self, cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        if cell.strip() in self.missing:
+            return np.nan
+        return cell.replace(self.thousands or "", "").replace(self.decimal, ".")
+
+
+class Served:
+    def __init__(self, model: Any, inputs: Inputs) -> None:
+        self.model, self.inputs = model, inputs
+
+    def get_raw_model(self) -> Any:
+        return self.model
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        X = self.inputs.typed(model_input)
+        if not (params or {}).get("probabilities"):
+            return self.model.predict(X)
+        return with_probabilities(self.model, X)
+
+
+def with_probabilities(model: Any, X: Any) -> pd.DataFrame:
+    """A `prediction` column, then one `probability_<label>` column for each class."""
+    if not hasattr(model, "predict_proba"):
+        raise ValueError("This model gives no probabilities.")
+    proba = model.predict_proba(X)
+    frame = pd.DataFrame(proba, columns=[f"probability_{label}" for label in model.classes_])
+    # Somebody else's model may not predict its likeliest class; ours do, which saves a pass.
+    ours = isinstance(model, Model)
+    frame.insert(
+        0, "prediction", model.classes_[proba.argmax(axis=1)] if ours else model.predict(X)
+    )
+    return frame
+
+
+def _load_pyfunc(path: str) -> Served:
+    model, inputs = (
+        pickle.loads(Path(path, name).read_bytes()) for name in (MODEL_FILE, INPUTS_FILE)
+    )
+    return Served(model, inputs)
