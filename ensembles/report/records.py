@@ -37,6 +37,10 @@ class Entry:
         return sum(map(float, scores)) / len(scores) if scores else math.nan
 
     @property
+    def scored(self) -> bool:
+        return math.isfinite(self.mean)
+
+    @property
     def std(self) -> float:
         """The sample standard deviation; NaN with fewer than two folds."""
         if len(self.fold_scores) < 2:
@@ -69,7 +73,7 @@ class Board:
         sign = -1 if self.higher_is_better else 1
         return sorted(
             self.entries,
-            key=lambda entry: sign * entry.mean if math.isfinite(entry.mean) else math.inf,
+            key=lambda entry: sign * entry.mean if entry.scored else math.inf,
         )
 
 
