@@ -16,17 +16,18 @@ class Strict(BaseModel):
 class ReadOptions(Strict):
     """How to read one file. Whatever is left out is worked out from the file."""
 
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     thousands: Literal[".", ",", " ", "'", ""] | None = None
-    quote: str | None = Field(None, max_length=1)
-    skip_rows: int | None = Field(None, ge=0)
+    quote: str | None = Field(default=None, max_length=1)
+    skip_rows: int | None = Field(default=None, ge=0)
     header: bool | None = None
     names: list[str] | None = None
     sheet: str | None = None
     missing: list[str] | None = None
     dates: dict[str, str] = {}
+    text: list[str] = []
 
 
 class Join(Strict):

@@ -1,0 +1,80 @@
+"""Checks on a table before anything is fitted."""
+
+import pandas as pd
+
+from ..errors import UserError
+from .findings import Finding, rows
+from .leaks import find_leaks
+from .missing import suspected_code
+from .names import listed
+
+# A class with fewer rows than this is missing from some folds or from the holdout.
+_RARE = 10
+
+
+def uninformative(frame: pd.DataFrame, features: list[str]) -> list[Finding]:
+    """The columns that are the same in every row."""
+    empty = [name for name in features if frame[name].isna().all()]
+    constant = [name for name in features if (frame[name] == frame[name].iloc[0]).all()]
+    return [
+        Finding(kind, f"Left out as {kind}: {listed(names)}.", names)
+        for kind, names in (("empty", empty), ("constant", constant))
+        if names
+    ]
+
+
+def refuse_leaks(frame: pd.DataFrame, features: list[str], target: str, classes: bool) -> None:
+    if leaks := find_leaks(frame, features, target, classes):
+        names = ",".join(name for leak in leaks for name in leak.columns)
+        raise UserError(
+            f"The target {target!r} is given away: {'; '.join(leak.message for leak in leaks)}. "
+            f"Pass --drop {names} or, if that is really known at prediction time, "
+            f"--accept {names} (`drop` or `accept` in a study)."
+        )
+
+
+def oddities(frame: pd.DataFrame, features: list[str], target: str, classes: bool) -> list[Finding]:
+    """What the user should know, though the run goes on unchanged."""
+    findings = []
+    if repeats := int(_row_hashes(frame, features).duplicated().sum()):
+        message = f"Duplicates, with the same features as an earlier row: {rows(repeats)}."
+        findings.append(Finding("duplicates", message))
+    if classes and len(rare := frame[target].value_counts().loc[lambda size: size < _RARE]):
+        sizes = ", ".join(f"{label!r} ({size})" for label, size in rare.head(10).items())
+        more = f" and {len(rare) - 10} more" if len(rare) > 10 else ""
+        message = f"Rare classes, with under {_RARE} rows: {sizes}{more}."
+        findings.append(Finding("rare_classes", message, [target]))
+    for name in (*features, target):
+        if frame[name].dtype.kind in "if" and (code := suspected_code(frame[name].to_numpy())):
+            message = (
+                f"{name!r} holds {code:.0f}, far below its other values. If that means no value, "
+                "add it to `missing` under `read` in a study."
+            )
+            findings.append(Finding("possible_code", message, [name]))
+    return findings
+
+
+def overlap(
+    train: pd.DataFrame, test: pd.DataFrame, features: list[str], links: list[str], time: str | None
+) -> list[Finding]:
+    """The ways in which a supplied test table is not independent of the training rows."""
+    suspect = {
+        f"a value of {name!r} that training rows have": test[name].isin(train[name].dropna())
+        for name in links
+    }
+    copies = _row_hashes(test, features).isin(_row_hashes(train, features))
+    suspect["the same features as a training row"] = copies
+    if time:
+        suspect[f"a {time!r} before the last training row's"] = test[time] < train[time].max()
+    return [
+        Finding(
+            "test_overlap",
+            f"The test table has {rows(number)} with {what}, so its scores may flatter.",
+        )
+        for what, flags in suspect.items()
+        if (number := int(flags.sum()))
+    ]
+
+
+def _row_hashes(frame: pd.DataFrame, columns: list[str]) -> pd.Series:
+    return pd.util.hash_pandas_object(frame[columns], index=False)

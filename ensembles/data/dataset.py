@@ -1,0 +1,249 @@
+"""From a study's description of its data to rows that are ready to be split and fitted."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import UserError
+from . import audit
+from .assembly import Table, derive_labels, join_tables, narrow, read_part
+from .findings import Finding, rows
+from .identifiers import group_rows, is_identifier
+from .limits import MIN_ROWS
+from .names import find, listed
+from .reading import Reading, Spelling
+from .roles import Roles, assign_roles
+from .sources import Source
+from .spec import DataSpec, Task
+from .target import choose_task, class_labels, has_target
+
+
+@dataclass(frozen=True)
+class Dataset:
+    # Every column of the usable rows, in file or time order; the last `test_size` are --test's.
+    frame: pd.DataFrame
+    features: list[str]
+    target: str
+    task: Task
+    ids: list[str]
+    group: str | None
+    time: str | None
+    weight: str | None
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    weights: np.ndarray | None
+    test_size: int
+    findings: list[Finding]
+    readings: list[Reading]
+    spelling: Spelling
+
+
+def load(spec: DataSpec, source: Source | None, base: Path = Path()) -> Dataset:
+    """Read, join and audit a study's data.
+
+    `source` is a table in place of `spec.file`, a folder that holds the study's files, or a
+    DataFrame that is already joined. Without it, the files are looked for in `base`.
+    """
+    main, folder = _locate(spec, source, base)
+    table = read_part(main, spec.read, spec)
+    joined = {
+        number: narrow(read_part(folder / join.file, join.read, spec), join)
+        for number, join in enumerate([] if isinstance(main, pd.DataFrame) else spec.join)
+    }
+    readings = [part.reading for part in (table, *joined.values())]
+    spelling = _merged_spelling(readings)
+    table, findings = _complete(table, joined, spec)
+    roles = assign_roles(spec, table.frame)
+    detected = [name for name in roles.possible_ids if is_identifier(table.frame[name])]
+    features = [name for name in roles.features if name not in detected]
+    table = _usable_rows(table, roles, findings)
+    size = len(table.frame)
+    if size < MIN_ROWS:
+        raise UserError(
+            f"{readings[0].name} has {rows(size)} with a value for {roles.target!r}; "
+            f"comparing models takes at least {MIN_ROWS}. Add rows."
+        )
+    task, notes = choose_task(table.frame[roles.target], spec.task)
+    findings += notes
+    if detected:
+        findings.append(Finding("id", f"Left out as IDs: {listed(detected)}.", detected))
+    if spec.test:
+        test = read_part(base / spec.test, spec.read, spec, spelling)
+        readings.append(test.reading)
+        lacking = {n: part for n, part in joined.items() if not _has_columns(test, part)}
+        test, notes = _complete(test, lacking, spec)
+        findings += notes
+        test = _usable_rows(_conform(test, table, roles, features), roles, findings)
+        table = _stack(table, test)
+
+    frame, classes = table.frame, task == "classification"
+    if classes:
+        keep = roles.target in roles.accepted
+        labels, notes = class_labels(table.written[roles.target], table.target_type, keep)
+        frame = frame.assign(**{roles.target: labels})
+        findings += notes
+    frame = _without_infinities(frame, features, findings)
+    train, test_rows = frame.iloc[:size], frame.iloc[size:]
+    features = _audit(train, features, roles, classes, findings)
+    declared = [*filter(None, [roles.group]), *roles.ids]
+    groups, notes = group_rows(frame, declared, detected, timed=bool(roles.time))
+    findings += notes
+    if groups is not None and len(np.unique(groups[:size])) < 3:
+        raise UserError(f"{listed(declared)} makes under 3 groups: too few to split. Use another.")
+    if spec.test:
+        findings += audit.overlap(train, test_rows, features, declared + detected, roles.time)
+    return Dataset(
+        frame=frame,
+        features=features,
+        target=roles.target,
+        task=task,
+        ids=roles.ids + detected,
+        group=roles.group,
+        time=roles.time,
+        weight=roles.weight,
+        groups=groups,
+        times=pd.to_numeric(frame[roles.time]).to_numpy() if roles.time else None,
+        weights=_weights(frame[roles.weight]) if roles.weight else None,
+        test_size=len(test_rows),
+        findings=findings,
+        readings=readings,
+        spelling=spelling,
+    )
+
+
+def _locate(spec: DataSpec, source: Source | None, base: Path) -> tuple[Source, Path]:
+    """The main table, and the folder of the files to join."""
+    if isinstance(source, pd.DataFrame):
+        return source, base
+    path = base if source is None else Path(source).expanduser()
+    if not path.exists():
+        raise UserError(f"There is no file or folder {path}. Check the path.")
+    if not path.is_dir():
+        return path, path.parent
+    if spec.file is None:
+        raise UserError("No table is named. Pass --data FILE, or set `file` in the study.")
+    return path / spec.file, path
+
+
+def _merged_spelling(readings: list[Reading]) -> Spelling:
+    """A file to predict has the columns of all the joined files."""
+    spellings = [reading.spelling for reading in readings]
+    return replace(
+        spellings[0],
+        dates={name: layout for part in spellings for name, layout in part.dates.items()},
+        text=list(dict.fromkeys(name for part in spellings for name in part.text)),
+    )
+
+
+def _complete(
+    table: Table, joined: dict[int, Table], spec: DataSpec
+) -> tuple[Table, list[Finding]]:
+    findings = []
+    for number, part in joined.items():
+        table, finding = join_tables(table, part, spec.join[number].key)
+        findings.append(finding)
+    table, notes = derive_labels(table, spec)
+    return table, findings + notes
+
+
+def _has_columns(table: Table, other: Table) -> bool:
+    return all(find(name, table.frame.columns) for name in other.frame)
+
+
+def _usable_rows(table: Table, roles: Roles, findings: list[Finding]) -> Table:
+    """The rows that have a target and, if time matters, a time, in order of time."""
+    usable = has_target(table.frame[roles.target])
+    absent = [("no_target", roles.target, ~usable)]
+    if roles.time:
+        absent.append(("no_time", roles.time, usable & table.frame[roles.time].isna().to_numpy()))
+    for kind, name, flags in absent:
+        if flags.any():
+            message = f"Left out of {table.reading.name}: {rows(flags.sum())} without {name!r}."
+            findings.append(Finding(kind, message, [name]))
+            usable = usable & ~flags
+    order = np.flatnonzero(usable)
+    if roles.time:
+        order = order[table.frame[roles.time].to_numpy()[order].argsort(kind="stable")]
+    return table.take(order)
+
+
+def _conform(test: Table, train: Table, roles: Roles, features: list[str]) -> Table:
+    """The test table with the training table's column names and types."""
+    name = test.reading.name
+    spelled = {found: column for column in train.frame if (found := find(column, test.frame))}
+    frame = test.frame[list(spelled)].rename(columns=spelled)
+    measured = [*features, *filter(None, [roles.time, roles.weight])]
+    if lacking := [c for c in (*measured, roles.target, roles.group) if c and c not in frame]:
+        raise UserError(f"The test table {name} lacks {listed(lacking)}. Add what is missing.")
+    for column in frame:
+        ours, theirs = (part[column].dtype.kind in "bif" for part in (train.frame, frame))
+        if not ours and frame[column].isna().all():
+            frame[column] = pd.Series(index=frame.index, dtype=train.frame[column].dtype)
+        elif ours != theirs and column in measured:
+            raise UserError(
+                f"{column!r} holds {listed(frame[column].dropna().unique(), 3)} in {name}, but "
+                f"{listed(train.frame[column].dropna().unique(), 3)} in training. Write them alike."
+            )
+    return replace(test, frame=frame, written=test.written.rename(columns=spelled))
+
+
+def _stack(train: Table, test: Table) -> Table:
+    if test.frame.empty:
+        raise UserError(f"The test table {test.reading.name} has no row with a target. Add them.")
+    frame = pd.concat([train.frame, test.frame], ignore_index=True)
+    for name in frame.columns[frame.dtypes == "object"]:
+        numbers = all(
+            name not in t.frame or t.frame[name].dtype.kind in "bif" for t in (train, test)
+        )
+        frame[name] = frame[name].astype(float if numbers else "str")
+    written = pd.concat([train.written, test.written], ignore_index=True)
+    return replace(train, frame=frame, written=written)
+
+
+def _without_infinities(
+    frame: pd.DataFrame, features: list[str], findings: list[Finding]
+) -> pd.DataFrame:
+    names = [n for n in features if frame[n].dtype.kind == "f" and np.isinf(frame[n]).any()]
+    if names:
+        findings.append(
+            Finding("infinite", f"Infinity counts as missing in {listed(names)}.", names)
+        )
+    return frame.assign(**{name: frame[name].mask(np.isinf(frame[name])) for name in names})
+
+
+def _audit(
+    train: pd.DataFrame, features: list[str], roles: Roles, classes: bool, findings: list[Finding]
+) -> list[str]:
+    """Audit the training rows, and return the features that remain."""
+    target = roles.target
+    if train[target].nunique() < 2:
+        raise UserError(
+            f"The target {target!r} is {listed(train[target][:1])} in every row, "
+            "so there is nothing to learn. Check the column."
+        )
+    idle = audit.uninformative(train, features)
+    left_out = {name for finding in idle for name in finding.columns}
+    features = [name for name in features if name not in left_out]
+    if not features:
+        raise UserError(
+            f"No column is left to predict {target!r} from: the others are dropped, constant or "
+            "IDs. Check the separator and --drop, or keep an ID-like column with --accept."
+        )
+    suspects = [name for name in features if name not in (*roles.accepted, roles.time)]
+    audit.refuse_leaks(train, suspects, target, classes)
+    if accepted := [name for name in features if name in roles.accepted]:
+        idle.append(Finding("accepted", f"Accepted unchecked: {listed(accepted)}.", accepted))
+    findings += idle + audit.oddities(train, features, target, classes)
+    return features
+
+
+def _weights(values: pd.Series) -> np.ndarray:
+    weights = values.to_numpy(float)
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise UserError(
+            f"The weights in {values.name!r} are missing, negative or all zero. "
+            "Give every row a weight of zero or more."
+        )
+    return weights

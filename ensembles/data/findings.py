@@ -1,0 +1,14 @@
+"""What the audit has to say about a table."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    columns: list[str] = field(default_factory=list)
+
+
+def rows(number: int) -> str:
+    return f"{number:,} row{'' if number == 1 else 's'}"
