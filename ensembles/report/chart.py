@@ -58,7 +58,8 @@ def leaderboard_png(board: Board) -> bytes:
         ncols=3,
         frameon=False,
     )
-    subtitle = f"{design_label(board)}. {SYNTHETIC if board.synthetic else ''}"
+    cut = f"; {len(entries)} of {len(board.entries)} models" * (len(entries) < len(board.entries))
+    subtitle = f"{design_label(board)}{cut}. {SYNTHETIC if board.synthetic else ''}"
     title = shorten(board.model, 60)
     figure.text(0.02, 1 - 0.32 / height, title, size=13, weight="bold", parse_math=False)
     figure.text(0.02, 1 - 0.56 / height, subtitle, color="#5b6673", parse_math=False)
