@@ -1,0 +1,118 @@
+"""The corrected resampled t-test of Nadeau and Bengio, and the t-test underneath it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import nctdtrinc, stdtr, stdtrit
+
+from ..errors import UserError
+
+# Differences below this share of the scores are floating-point rounding.
+ROUNDING = 1e-9
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class TTest:
+    """`t` and the one-sided `p` test gain > margin; `interval` is two-sided, at 95%."""
+
+    t: float
+    p: float
+    p_two_sided: float
+    gain: float
+    interval: tuple[float, float]
+    detectable: float
+    df: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A gain with its standard error. NaN in, NaN out."""
+
+    gain: float
+    error: float
+    df: float
+
+    def t(self, margin: float) -> float:
+        excess = self.gain - margin
+        if abs(excess) <= ROUNDING * abs(margin):
+            return 0.0
+        return excess / self.error if self.error else excess * math.inf
+
+    def p_above(self, margin: float) -> float:
+        return float(stdtr(self.df, -self.t(margin)))
+
+    def p_below(self, margin: float) -> float:
+        return float(stdtr(self.df, self.t(margin)))
+
+    def detectable(self, margin: float, alpha: float) -> float:
+        """The smallest true gain that a one-sided test at `alpha` finds with 80% power."""
+        shift = nctdtrinc(self.df, 1 - POWER, -stdtrit(self.df, alpha))
+        return float(margin + shift * self.error)
+
+    def test(self, margin: float, alpha: float) -> TTest:
+        reach = float(stdtrit(self.df, 0.975)) * self.error
+        return TTest(
+            t=self.t(margin),
+            p=self.p_above(margin),
+            p_two_sided=2 * min(self.p_above(margin), self.p_below(margin)),
+            gain=self.gain,
+            interval=(self.gain - reach, self.gain + reach),
+            detectable=self.detectable(margin, alpha),
+            df=self.df,
+        )
+
+
+def corrected_ttest(
+    challenger_scores: ArrayLike,
+    champion_scores: ArrayLike,
+    n_train: float,
+    n_test: float,
+    *,
+    margin: float = 0.0,
+    alpha: float = 0.05,
+) -> TTest:
+    """Test whether the challenger's higher-is-better fold scores beat the champion's.
+
+    `n_train` and `n_test` are the mean fold sizes. Any score that is not finite gives NaN.
+    """
+    check_alpha(alpha)
+    gains = fold_gains(challenger_scores, champion_scores)
+    return corrected_estimate(gains, overlap(n_train, n_test)).test(margin, alpha)
+
+
+def fold_gains(challenger_scores: ArrayLike, champion_scores: ArrayLike) -> np.ndarray:
+    """Challenger minus champion on each fold: 0 within rounding, NaN where either failed."""
+    challenger = np.asarray(challenger_scores, dtype=float)
+    champion = np.asarray(champion_scores, dtype=float)
+    if champion.ndim != 1 or challenger.shape != champion.shape or len(champion) < 2:
+        raise UserError(
+            f"The challenger's scores have shape {challenger.shape} and the champion's "
+            f"{champion.shape}. Give each one score per fold, on the same two or more folds."
+        )
+    gains = np.where(np.isfinite(challenger) & np.isfinite(champion), challenger, np.nan) - champion
+    return np.where(np.abs(gains) <= ROUNDING * np.abs(champion), 0.0, gains)
+
+
+def overlap(n_train: float, n_test: float) -> float:
+    """What shared training rows add to the mean's variance, in units of one fold's variance."""
+    if not (0 < n_train < math.inf and 0 < n_test < math.inf):
+        raise UserError(
+            f"n_train is {n_train} and n_test is {n_test}. Give the mean number of rows in a "
+            "fold's training and test parts."
+        )
+    return n_test / n_train
+
+
+def corrected_estimate(gains: np.ndarray, overlap: float) -> Estimate:
+    gain, spread = float(gains.mean()), float(gains.std(ddof=1))
+    if spread <= ROUNDING * abs(gain):
+        spread = 0.0
+    return Estimate(gain, spread * math.sqrt(1 / len(gains) + overlap), len(gains) - 1)
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 < alpha < 0.5:
+        raise UserError(f"alpha is {alpha}. Give a level above 0 and below 0.5, such as 0.05.")
