@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import nctdtrinc, stdtr, stdtrit
+from scipy.special import chdtri, ndtr, stdtr, stdtrit
 
 from ..errors import UserError
 
@@ -49,8 +50,7 @@ class Estimate:
 
     def detectable(self, margin: float, alpha: float) -> float:
         """The smallest true gain that a one-sided test at `alpha` finds with 80% power."""
-        shift = nctdtrinc(self.df, 1 - POWER, -stdtrit(self.df, alpha))
-        return float(margin + shift * self.error)
+        return margin + _errors_needed(self.df, alpha) * self.error
 
     def test(self, margin: float, alpha: float) -> TTest:
         reach = float(stdtrit(self.df, 0.975)) * self.error
@@ -116,3 +116,15 @@ def corrected_estimate(gains: np.ndarray, overlap: float) -> Estimate:
 def check_alpha(alpha: float) -> None:
     if not 0 < alpha < 0.5:
         raise UserError(f"alpha is {alpha}. Give a level above 0 and below 0.5, such as 0.05.")
+
+
+@lru_cache
+def _errors_needed(df: float, alpha: float) -> float:
+    """The noncentrality that gives POWER. SciPy's `nctdtrinc` stalls at low df and tiny alpha."""
+    spreads = np.sqrt(chdtri(df, (np.arange(200) + 0.5) / 200) / df)
+    bars = -stdtrit(df, alpha) * spreads
+    low, high = 0.0, float(bars.max()) + 1
+    for _ in range(24):
+        middle = (low + high) / 2
+        low, high = (middle, high) if ndtr(middle - bars).mean() < POWER else (low, middle)
+    return high
