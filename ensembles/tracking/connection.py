@@ -1,10 +1,9 @@
 """Reaching MLflow, or saying within seconds why it cannot be reached."""
 
-import os
 import re
 import sqlite3
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote, unquote, unquote_plus
 
@@ -133,20 +132,23 @@ def _probe_sqlite(uri: str) -> None:
         _probe_database(uri, "timeout")
         return
     path = Path(str(url.database)).absolute()
-    if not path.exists():
-        _create_sqlite(path)
-    with closing(sqlite3.connect(path, timeout=20)) as database:
-        database.execute("PRAGMA schema_version")
-
-
-def _create_sqlite(path: Path) -> None:
-    """Build the store aside and link it in, so that no rival or kill meets half a schema."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        prefix=f".{path.name}-", dir=path.parent, ignore_cleanup_errors=True
-    ) as folder:
+    with closing(sqlite3.connect(path, timeout=20)) as database:
+        if _is_empty(database):
+            _create_tables(database)
+
+
+def _is_empty(database: sqlite3.Connection) -> bool:
+    return not database.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+
+
+def _create_tables(database: sqlite3.Connection) -> None:
+    """Build the store aside and copy it in whole, so that no rival or kill meets half of one."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         draft = Path(folder, "draft.db")
         MlflowClient(sqlalchemy.URL.create("sqlite", database=str(draft)).render_as_string())
-        # Either a rival was first, or the disk has no links and MLflow builds it in place.
-        with suppress(OSError):
-            os.link(draft, path)
+        # In this mode the lock outlives the transaction, and is held until the file is closed.
+        database.executescript("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE; ROLLBACK")
+        if _is_empty(database):
+            with closing(sqlite3.connect(draft)) as source:
+                source.backup(database)

@@ -34,7 +34,8 @@ def apply(model: RegisteredModel, events: Sequence[Event], before: Snapshot) -> 
     # A person may have deleted the version or moved the alias since an interruption.
     if event.version is None or (entry := model.get(event.version)) is None:
         return
-    if before.aliases.get(CHAMPION) not in (None, event.champion, event.version):
+    expected = (None, event.champion, event.version if event.crowns else None)
+    if before.aliases.get(CHAMPION) not in expected:
         return
     version = model.to_version(entry)
     challenger = before.aliases.get(CHALLENGER)

@@ -13,19 +13,21 @@ import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
 
 SUFFIX = "__lock"
-# Seconds without a heartbeat after which a holder that cannot be inspected counts as dead.
+# Seconds without a heartbeat after which a holder counts as dead.
 LEASE = 60.0
 # Seconds to wait for one live holder.
 PATIENCE = 600.0
 _HOLDER, _HEARTBEAT = "holder", "heartbeat"
-_TAKEN, _MISSING = "RESOURCE_ALREADY_EXISTS", "RESOURCE_DOES_NOT_EXIST"
+# Unity Catalog also uses the shorter codes.
+_TAKEN = ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS")
+MISSING = ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND")
 
 
 class Lock:
@@ -34,10 +36,7 @@ class Lock:
     def __init__(self, store: Any, name: str) -> None:
         self._store = store
         self._name = name + SUFFIX
-        pid = os.getpid()
-        self._me = json.dumps(
-            {"id": uuid.uuid4().hex, "pid": pid, "born": _birth(pid), "host": _process_table()}
-        )
+        self._me = _new_holder()
         self._released = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
 
@@ -60,44 +59,55 @@ class Lock:
                 f"This process stalled and lost the lock {self._name!r}. Run the command again."
             )
 
+    def is_abandoned(self) -> bool:
+        """Whether a process of this machine died holding the lock."""
+        tags = self._read()
+        return tags is not None and _condition(tags[_HOLDER]) == "dead"
+
     def _acquire(self) -> None:
-        seen, since, pause = None, time.monotonic(), 0.02
-        while not self._create():
-            # Watching is a read, which does not compete with the holder's writes.
-            while (tags := self._read()) is not None:
-                if tags[_HOLDER] == self._me:  # The request was retried after a lost reply.
-                    if self._renew():
-                        return
-                    continue
-                if seen is None or tags[_HOLDER] != seen[_HOLDER]:
-                    held_since = time.monotonic()
-                if tags != seen:
-                    seen, since = tags, time.monotonic()
-                alive = _is_alive(json.loads(tags[_HOLDER]))
-                if alive is None:
-                    alive = time.monotonic() - since < LEASE
-                if not alive and self._take_over(tags):
-                    return
-                if time.monotonic() - held_since > PATIENCE:
-                    raise UserError(
-                        f"The lock {self._name!r} is still held by {tags[_HOLDER]}. "
-                        "Stop that process, or wait for it."
-                    )
-                time.sleep(pause * random.uniform(0.5, 1))
-                pause = min(2 * pause, 0.5)
+        while not self._create() and not self._inherit():
+            pass
 
     def _create(self) -> bool:
-        self._renewed = _clocks()
-        try:
-            self._store.create_registered_model(
-                self._name, {_HOLDER: self._me}, "A lock of ensembles, held for a moment."
-            )
-        except MlflowException as error:
-            # MLflow reports the winner as missing if it has already let go.
-            if error.error_code in (_TAKEN, _MISSING):
-                return False
-            raise
-        return True
+        for _ in range(10):
+            self._renewed = _clocks()
+            try:
+                self._store.create_registered_model(
+                    self._name, {_HOLDER: self._me}, "A lock of ensembles, held for a moment."
+                )
+                return True
+            except MlflowException as error:
+                if error.error_code in _TAKEN:
+                    return False
+                # MLflow reports the winner as missing if it has already let go.
+                if error.error_code not in MISSING:
+                    raise
+                cause = error.message
+        raise UserError(f"Cannot create {self._name!r} ({cause}). Check --name.")
+
+    def _inherit(self) -> bool:
+        """Watch the lock until it is released (False) or has passed to this process (True)."""
+        seen: dict[str, str] = {}
+        pause = 0.1
+        while (tags := self._read()) is not None:
+            holder, now = tags[_HOLDER], time.monotonic()
+            if holder == self._me:  # The request to create it was retried after a lost reply.
+                return True
+            if holder != seen.get(_HOLDER):
+                held_since = now
+            condition = _condition(holder)
+            if tags != seen or condition == "paused":
+                seen, silent_since = tags, now
+            if (condition == "dead" or now - silent_since > LEASE) and self._take_over(tags):
+                return True
+            if now - held_since > PATIENCE:
+                raise UserError(
+                    f"The lock {self._name!r} is still held by {holder}. "
+                    "Stop that process, or wait for it."
+                )
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, 1)
+        return False
 
     def _take_over(self, dead: dict[str, str]) -> bool:
         # MLflow cannot compare and swap, so rival heirs queue on a lock on this lock.
@@ -118,7 +128,7 @@ class Lock:
                     return tags
                 tags = self._store.get_registered_model(self._name).tags
         except MlflowException as error:
-            if error.error_code == _MISSING:
+            if error.error_code in MISSING:
                 return None
             raise
         raise UserError(f"The registered model {self._name!r} has the name of a lock. Rename it.")
@@ -163,17 +173,28 @@ def _process_table() -> str | None:
     return f"{socket.gethostname()} {boot} {namespace} {os.getuid()}"
 
 
-def _birth(pid: int) -> str | None:
-    """When a running process started, which tells it from a later one with the same number."""
+def _status(pid: int) -> tuple[str, str]:
+    """A process's state, and its start time, which tells it from a later one with its number."""
     try:
         state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except (FileNotFoundError, ProcessLookupError):
-        return None
-    return None if state == b"Z" else fields[18].decode()
+        return "X", ""
+    return state.decode(), fields[18].decode()
 
 
-def _is_alive(holder: dict[str, Any]) -> bool | None:
-    """None where this machine cannot tell."""
-    if holder["host"] is None or holder["host"] != _process_table():
+def _new_holder() -> str:
+    pid, host = os.getpid(), _process_table()
+    born = _status(pid)[1] if host else None
+    return json.dumps({"id": uuid.uuid4().hex, "pid": pid, "born": born, "host": host})
+
+
+def _condition(holder: str) -> Literal["dead", "paused"] | None:
+    """What this machine knows of a holder. A running one must show by its heartbeat that it
+    still wants the lock, since its release may have failed."""
+    process = json.loads(holder)
+    if process["host"] is None or process["host"] != _process_table():
         return None
-    return _birth(holder["pid"]) == holder["born"]
+    state, born = _status(process["pid"])
+    if state in "ZX" or born != process["born"]:
+        return "dead"
+    return "paused" if state in "Tt" else None

@@ -10,7 +10,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-from .lock import SUFFIX, Lock
+from .lock import MISSING, SUFFIX, Lock
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 FINGERPRINT = "ensembles.fingerprint"
@@ -50,6 +50,9 @@ class RegisteredModel:
     def lock(self) -> Lock:
         self._lock = Lock(self._store, self.name)
         return self._lock
+
+    def has_abandoned_lock(self) -> bool:
+        return Lock(self._store, self.name).is_abandoned()
 
     def snapshot(self) -> Snapshot:
         model = _unless_missing(self._client.get_registered_model, self.name)
@@ -127,7 +130,7 @@ class RegisteredModel:
             self._write(transition, str(number), stage, stage == "Production")
         except MlflowException as error:
             # Unity Catalog's refusal has no error code of its own.
-            if "unsupported for models in the Unity Catalog" not in error.message:
+            if not re.search("(?i)unsupported|not supported|not.implemented", error.message):
                 raise
 
     def _write(self, method: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -156,7 +159,7 @@ def _unless_missing(read: Callable[..., Any], *args: Any) -> Any:
     try:
         return read(*args)
     except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+        if error.error_code in MISSING:
             return None
         raise
 

@@ -52,8 +52,6 @@ class Registry:
             number = self._champion_in(self._settled())
         except Disputed:
             # A read that overlaps a promotion can see half of it.
-            if PENDING not in (state := self._model.snapshot()).tags:
-                self._champion_in(state)
             number = self._champion_in(self._settled())
         return None if number is None else self.version(number)
 
@@ -224,7 +222,8 @@ class Registry:
 
     def _settled(self) -> Snapshot:
         """The model with no change half done. Writes nothing unless there is one."""
-        if PENDING not in (state := self._model.snapshot()).tags:
+        state = self._model.snapshot()
+        if PENDING not in state.tags and not self._model.has_abandoned_lock():
             return state
         with self._locked() as state:
             return state
