@@ -6,7 +6,7 @@ from ..errors import UserError
 from .findings import Finding, rows
 from .leaks import find_leaks
 from .missing import suspected_code
-from .names import listed
+from .names import fold, listed
 
 # A class with fewer rows than this is missing from some folds or from the holdout.
 _RARE = 10
@@ -51,7 +51,16 @@ def oddities(frame: pd.DataFrame, features: list[str], target: str, classes: boo
                 "add it to `missing` under `read` in a study."
             )
             findings.append(Finding("possible_code", message, [name]))
+    for name in features:
+        if frame[name].dtype == "str" and (alike := _spelled_alike(frame[name])):
+            message = f"{name!r} has {listed(alike)}, which count as different categories."
+            findings.append(Finding("spelling", message, [name]))
     return findings
+
+
+def _spelled_alike(values: pd.Series) -> list[str]:
+    categories = values.value_counts().head(1000).index.sort_values()
+    return sorted(categories[categories.map(fold).duplicated(keep=False)], key=fold)
 
 
 def overlap(

@@ -37,7 +37,7 @@ class ColumnReader:
         text = trimmed(cells, missing.BLANKS + self.codes)
         values = text.to_pandas().astype("str")
         plain = count(pc.string_is_ascii(text)) == len(text) - text.null_count
-        return values if plain else values.str.normalize("NFC")
+        return values if plain else values.str.normalize("NFC").str.replace("\u00a0", " ")
 
     def read(self, name: str, cells: pa.ChunkedArray) -> pd.Series:
         if pa.types.is_dictionary(cells.type):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import UserError
 from . import audit
+from .appending import conform, stack
 from .assembly import Table, derive_labels, join_tables, narrow, read_part
 from .findings import Finding, rows
 from .identifiers import group_rows, is_identifier
@@ -75,8 +76,8 @@ def load(spec: DataSpec, source: Source | None, base: Path = Path()) -> Dataset:
         lacking = {n: part for n, part in joined.items() if not _has_columns(test, part)}
         test, notes = _complete(test, lacking, spec)
         findings += notes
-        test = _usable_rows(_conform(test, table, roles, features), roles, findings)
-        table = _stack(table, test)
+        test = _usable_rows(conform(test, table, roles, features), roles, findings)
+        table = stack(table, test)
 
     frame, classes = table.frame, task == "classification"
     if classes:
@@ -167,39 +168,6 @@ def _usable_rows(table: Table, roles: Roles, findings: list[Finding]) -> Table:
     if roles.time:
         order = order[table.frame[roles.time].to_numpy()[order].argsort(kind="stable")]
     return table.take(order)
-
-
-def _conform(test: Table, train: Table, roles: Roles, features: list[str]) -> Table:
-    """The test table with the training table's column names and types."""
-    name = test.reading.name
-    spelled = {found: column for column in train.frame if (found := find(column, test.frame))}
-    frame = test.frame[list(spelled)].rename(columns=spelled)
-    measured = [*features, *filter(None, [roles.time, roles.weight])]
-    if lacking := [c for c in (*measured, roles.target, roles.group) if c and c not in frame]:
-        raise UserError(f"The test table {name} lacks {listed(lacking)}. Add what is missing.")
-    for column in frame:
-        ours, theirs = (part[column].dtype.kind in "bif" for part in (train.frame, frame))
-        if not ours and frame[column].isna().all():
-            frame[column] = pd.Series(index=frame.index, dtype=train.frame[column].dtype)
-        elif ours != theirs and column in measured:
-            raise UserError(
-                f"{column!r} holds {listed(frame[column].dropna().unique(), 3)} in {name}, but "
-                f"{listed(train.frame[column].dropna().unique(), 3)} in training. Write them alike."
-            )
-    return replace(test, frame=frame, written=test.written.rename(columns=spelled))
-
-
-def _stack(train: Table, test: Table) -> Table:
-    if test.frame.empty:
-        raise UserError(f"The test table {test.reading.name} has no row with a target. Add them.")
-    frame = pd.concat([train.frame, test.frame], ignore_index=True)
-    for name in frame.columns[frame.dtypes == "object"]:
-        numbers = all(
-            name not in t.frame or t.frame[name].dtype.kind in "bif" for t in (train, test)
-        )
-        frame[name] = frame[name].astype(float if numbers else "str")
-    written = pd.concat([train.written, test.written], ignore_index=True)
-    return replace(train, frame=frame, written=written)
 
 
 def _without_infinities(

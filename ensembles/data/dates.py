@@ -12,8 +12,8 @@ from .cells import Column, count, matches, sample
 ISO = "ISO8601"
 _ISO_SHAPE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?"
 _SHAPE = (
-    r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]\pL{3,9}[- ]\d{2,4}|\pL{3,9} \d{1,2}, \d{4})"
-    r"(?:[T ]\d.*)?"
+    r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+    r"|[A-Za-z]{3,9} \d{1,2}, \d{4})(?:[T ]\d.*)?"
 )
 _DAYS = [
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),

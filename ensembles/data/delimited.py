@@ -16,8 +16,17 @@ from pyarrow import csv as arrow_csv
 from ..errors import UserError
 from . import limits
 from .cells import Cells, count
-from .encoding import detect_encoding
-from .header import HEAD_ROWS, Header, Record, find_header, has_figures, name_columns
+from .encoding import detect_encoding, not_text
+from .header import (
+    FILLER,
+    HEAD_ROWS,
+    Header,
+    Record,
+    find_header,
+    has_figures,
+    is_blank,
+    name_columns,
+)
 from .spec import ReadOptions
 
 # Commas come last because they also turn up inside numbers.
@@ -54,7 +63,7 @@ class _Dialect:
         line = self.skip + 1
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if not is_blank(cells):
                     yield line, cells
                 line = self.skip + reader.line_num + 1
         except csv.Error as error:
@@ -108,8 +117,10 @@ def _read(dialect: _Dialect, options: ReadOptions) -> Cells:
 
 def _sniff(path: Path, encoding: str, options: ReadOptions) -> _Dialect:
     dialect = _Dialect(path, encoding, options.skip_rows or 0)
-    separator = options.separator
-    if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', next(dialect.lines(), ""), re.IGNORECASE):
+    separator, first = options.separator, next(dialect.lines(), "")
+    if "\0" in first:
+        raise not_text(path)
+    if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', first, re.IGNORECASE):
         dialect = replace(dialect, skip=dialect.skip + 1)
         separator = separator or declared[1]
     quote = options.quote
@@ -132,7 +143,7 @@ def _choose_separator(dialect: _Dialect) -> str:
         if separator == _SPACES and not any(map(has_figures, rows)):
             return 0
         agreeing = max(Counter(len(cells) for cells in rows if len(cells) > 1).values(), default=0)
-        return agreeing if agreeing and (2 * agreeing > len(rows) or len(rows[-1]) > 1) else 0
+        return agreeing if agreeing > 1 and (2 * agreeing > len(rows) or len(rows[-1]) > 1) else 0
 
     scores = {separator: agreement(separator) for separator in _SEPARATORS}
     if any(scores.values()):
@@ -181,7 +192,7 @@ def _split_fast(dialect: _Dialect, width: int, body: list[Record]) -> list[pa.Ch
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.not_equal(pc.utf8_trim_whitespace(column), "")
+    return pc.not_equal(pc.utf8_trim(column, FILLER), "")
 
 
 def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

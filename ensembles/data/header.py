@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import UserError
@@ -12,6 +13,8 @@ from .spec import ReadOptions
 # A row that is not blank: its line number and its cells.
 Record = tuple[int, list[str]]
 HEAD_ROWS = 200
+# A row of nothing but these is blank, or a rule under the header.
+FILLER = " \t\r\n\u00a0-"
 _FIGURES = re.compile(r"[-+−]?[.,]?\d[\d.,:/ -]*(?:[eE][-+]?\d+)?")
 
 
@@ -25,6 +28,10 @@ class Header:
     def first_row(self) -> int:
         """How many records come before the data."""
         return self.titles + self.present
+
+
+def is_blank(cells: Iterable[object]) -> bool:
+    return not any(str(cell).strip(FILLER) for cell in cells)
 
 
 def has_figures(cells: list[str]) -> bool:

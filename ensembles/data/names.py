@@ -8,7 +8,7 @@ from ..errors import UserError, suggest
 
 def fold(text: str) -> str:
     """The text without differences of case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def find(name: str, columns: Collection[str]) -> str | None:

@@ -37,6 +37,8 @@ def proven_decimal(columns: Iterable[pa.ChunkedArray]) -> str | None:
     """The decimal mark, if the columns of numbers have cells that only one mark explains."""
     proven = set()
     for text in columns:
+        if not count(pc.match_substring_regex(text, r"[.,]\d")):
+            continue
         point, comma = (matches(text, _NUMBER[mark]) for mark in ".,")
         if 2 * count(pc.or_(point, comma)) > len(text) - text.null_count:
             votes = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}
@@ -61,9 +63,11 @@ class NumberReader:
     def read(self, column: Column) -> np.ndarray | None:
         """The column as numbers, or None if it is a column of text."""
         text = column.text
-        if self.decimal == "." and (plain := _cast(text)) is not None:
+        present = sample(text.drop_null())
+        if not count(pc.match_substring_regex(present, r"\d")):
+            return None
+        if (plain := self._cast_plain(text)) is not None:
             return None if _is_code(text, plain) else plain.to_numpy()
-        present = sample(text.drop_null() if text.null_count else text)
         unit = _shared_unit(present)
         if 2 * count(matches(_tidy(present, unit), _ANY_NUMBER)) < len(present):
             return None
@@ -73,6 +77,12 @@ class NumberReader:
         if unit and values is not None:
             self.units[column.name] = unit
         return values
+
+    def _cast_plain(self, text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+        """The quick way, for a column with no mark but the file's decimal one."""
+        if self.decimal != "." and count(pc.match_substring(text, ".")):
+            return None
+        return _cast(pc.replace_substring(text, ",", ".") if self.decimal == "," else text)
 
     def _parse(self, column: Column, text: pa.ChunkedArray) -> np.ndarray | None:
         decimal = self.decimal or self._decimal_of(column, text)

@@ -58,6 +58,7 @@ class Reading:
         parts = [
             f"{self.rows:,} rows × {self.columns:,} columns",
             self.encoding or self.format,
+            self.encoding == "cp1252" and "if letters look wrong, set `encoding` under `read`",
             self.sheet and f"sheet {self.sheet!r}",
             self.separator and f"separated by {separator}",
             self.quote == "'" and "single quotes",

@@ -14,7 +14,7 @@ from ..errors import UserError, suggest
 from . import limits
 from .cells import Cells
 from .delimited import read_delimited
-from .header import HEAD_ROWS, find_header, name_columns
+from .header import HEAD_ROWS, find_header, is_blank, name_columns
 from .names import find
 from .spec import ReadOptions
 
@@ -62,10 +62,14 @@ def _from_frame(frame: pd.DataFrame, table: str, kind: str) -> Cells:
 def _to_arrow(values: pd.Series) -> pa.ChunkedArray:
     """The values in their own type if they share a plain one, or else as text."""
     try:
-        cells = pa.chunked_array(pa.table({"": pa.array(values, from_pandas=True)}).column(0))
+        cells = pa.table({"cells": pa.array(values, from_pandas=True)})["cells"]
     except (pa.ArrowException, OverflowError):
-        return _to_arrow(values.astype(object).map(str, na_action="ignore").astype("str"))
-    if pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType):
+        cells = None
+    if (
+        cells is None
+        or pa.types.is_nested(cells.type)
+        or isinstance(cells.type, pa.BaseExtensionType)
+    ):
         return _to_arrow(values.astype(object).map(str, na_action="ignore").astype("str"))
     return cells
 
@@ -79,16 +83,16 @@ def _from_workbook(path: Path, options: ReadOptions) -> Cells:
                 hint = suggest(options.sheet, sheets)
                 raise UserError(f"{path.name} has no sheet {options.sheet!r}. {hint}")
             sheets = [chosen]
-        for name in sheets:
-            sheet = book.get_sheet_by_name(name)
-            if sheet.height:
-                break
+        found = [book.get_sheet_by_name(name, load_merged_cells=False) for name in sheets]
+        # A cover or a page of notes may come before the table.
+        largest = max(sheet.height * sheet.width for sheet in found)
+        sheet = next(sheet for sheet in found if 10 * sheet.height * sheet.width >= largest)
         limits.check_shape(path.name, sheet.height, sheet.width)
         top = sheet.start[0] + 1 if sheet.start else 1
         records = [
             (line, [_plain(cell) for cell in cells])
             for line, cells in enumerate(sheet.to_python(), top)
-            if line > (options.skip_rows or 0) and any(str(cell).strip() for cell in cells)
+            if line > (options.skip_rows or 0) and not is_blank(cells)
         ]
     head = [
         (line, ["" if cell is None else str(cell) for cell in cells])
@@ -104,7 +108,7 @@ def _from_workbook(path: Path, options: ReadOptions) -> Cells:
     lines = [line for line, _ in body]
     form = {
         "format": "workbook",
-        "sheet": name,
+        "sheet": sheet.name,
         "skip_rows": head[header.titles][0] - 1,
         "header": header.present,
     }

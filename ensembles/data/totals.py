@@ -34,6 +34,6 @@ def refuse_totals(frame: pd.DataFrame, cells: Cells) -> None:
     unlikely = 2 * len(totals) >= compared and len(totals) * len(frame) >= 12
     if totals and (labels or unlikely):
         raise UserError(
-            f"{cells.name}, {cells.place(len(frame) - 1)}: {last[totals[0]]} in column "
+            f"{cells.name}, {cells.place(len(frame) - 1)}: {last[totals[0]]:.12g} in column "
             f"{totals[0]!r} sums up the rows above. Delete this row of totals."
         )
