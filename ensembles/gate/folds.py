@@ -1,16 +1,25 @@
 """Judging challengers against a champion that was refitted on the same folds."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .multiplicity import attempt_cost
-from .ttest import corrected_ttest
-from .verdict import DEFAULT_RULE, ChallengerTest, Rule, Verdict
+from ..errors import UserError, suggest
+from .decision import Contest
+from .multiplicity import Tries, holm_tries, max_t_tries
+from .ttest import corrected_estimate, fold_gains, overlap
+from .verdict import DEFAULT_RULE, Rule, Verdict
 
 Design = Literal["shuffled", "grouped", "ordered"]
+
+# Folds can depend on each other more than the corrected t-test assumes, so the adjusted p scales
+# its overlap term by these factors. They were set by simulation: see docs/calibration.md.
+DEPENDENCE = {"shuffled": 1.4, "grouped": 1.8, "ordered": 1.4}
+# Further repeats reshuffle the same rows, and earn no narrower error.
+USEFUL_REPEATS = 3
 
 
 def judge_folds(
@@ -27,25 +36,35 @@ def judge_folds(
     dropped: int = 0,
     opponent: str = "the champion",
 ) -> Verdict:
-    """Apply the promotion rule to higher-is-better fold scores."""
-    cost = (len(challengers) + dropped) * attempt_cost(attempt)
-    rows, tests = [], {}
-    for name, scores in challengers.items():
-        x = tests[name] = corrected_ttest(scores, champion, n_train, n_test, margin=rule.margin)
-        p = float(np.minimum(1, x.p * cost))
-        row = ChallengerTest(
-            name, x.gain, x.interval, x.t, x.p, x.p_two_sided, p,
-            "blocked" if np.isnan(p) else "better" if p <= rule.alpha
-            else "worse" if x.interval[1] < 0 else "inconclusive",
-        )  # fmt: skip
-        rows.append(row)
-    scored = [row for row in rows if row.outcome != "blocked"]
-    if not scored:
-        return Verdict.blocked(f"No challenger could be compared with {opponent} on every fold.")
-    best = max(scored, key=lambda row: (row.outcome == "better", row.gain))
-    return Verdict(
-        best.outcome, best.name, best.gain, best.interval, best.t, best.p, best.p_adjusted,
-        tests[best.name].detectable,
-        f"{best.name} against {opponent} is {best.outcome}: gain {best.gain:.3g} {metric}.",
-        "refit", best.outcome == "better", attempt, tests=rows,
-    )  # fmt: skip
+    """Apply the promotion rule to higher-is-better fold scores.
+
+    `t`, `p` and the interval are the corrected resampled t-test's. `p_adjusted` decides, and also
+    allows for the design, the other challengers (`dropped` ones included) and earlier attempts.
+    """
+    if design not in DEPENDENCE:
+        raise UserError(f"Unknown design {design!r}. {suggest(design, DEPENDENCE)}")
+    if repeats < 1:
+        raise UserError(f"There are {repeats} repeats. Give 1 or more.")
+    contest = Contest(metric, opponent, rule, "refit", attempt, dropped)
+    shared = overlap(n_train, n_test)
+    gains = {name: fold_gains(scores, champion) for name, scores in challengers.items()}
+    if not np.isfinite(np.asarray(champion, dtype=float)).all():
+        return contest.blocked(
+            f"No test was possible, because {opponent} has no {metric} score on some fold."
+        )
+    complete = np.array([row for row in gains.values() if not np.isnan(row).any()])
+    if not len(complete):
+        return contest.blocked(
+            f"No test was possible, because no challenger has a {metric} score on every fold.",
+            next(iter(gains), None),
+        )
+    folds = complete.shape[1]
+    variance_factor = max(1, repeats / USEFUL_REPEATS) / folds + DEPENDENCE[design] * shared
+    tries: Tries = holm_tries
+    if rule.correction == "max_t":
+        tries = max_t_tries(complete - rule.margin, variance_factor)
+    return contest.decide(
+        {name: corrected_estimate(row, shared) for name, row in gains.items()},
+        caution=math.sqrt(variance_factor / (1 / folds + shared)),
+        tries=tries,
+    )

@@ -1,12 +1,24 @@
 """Judging two fitted models on rows that neither has seen."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from .multiplicity import attempt_cost
+from ..errors import UserError
+from .decision import Contest
 from .ttest import Estimate
-from .verdict import DEFAULT_RULE, Outcome, Rule, Verdict
+from .verdict import DEFAULT_RULE, Rule, Verdict
+
+MIN_ROWS, MIN_ORDERED_ROWS, MIN_GROUPS = 50, 100, 10
+BLOCKS = 40
+# Stretches of time are few and long, so that neighbours are nearly independent.
+STRETCHES = 8
+# The adjusted p widens the error by CAUTION + SKEW / √units: the first leaves room for later
+# attempts, the second for rare large losses that a small sample misses. See docs/calibration.md.
+CAUTION, SKEW = 1.15, 3.5
+# A gain this small is floating-point rounding.
+NOTHING = 1e-14
 
 
 def judge_rows(
@@ -23,22 +35,62 @@ def judge_rows(
     dropped: int = 0,
     opponent: str = "the champion",
 ) -> Verdict:
-    """A delete-a-block jackknife test of `gain_on`, the gain on the given row positions."""
+    """A delete-a-block jackknife test of `gain_on`, the gain in any metric on given row positions.
+
+    With `ordered`, positions run forward in time. With `non_inferiority`, the challenger passes
+    if it is shown to lose less than that.
+    """
+    contest = Contest(
+        metric,
+        opponent,
+        rule,
+        "unseen_rows" if non_inferiority is None else "non_inferiority",
+        attempt,
+        dropped,
+        non_inferiority,
+    )
+    if groups is not None and len(groups) != n_rows:
+        raise UserError(f"There are {len(groups)} group labels for {n_rows} rows. Give one a row.")
     rows = np.arange(n_rows)
-    units = rows if groups is None else np.unique(groups, return_inverse=True)[1]
-    if len(np.unique(units)) < 30:
-        return Verdict.blocked("Too few unseen rows or groups: supply at least 30.", name)
-    blocks = rows * 30 // n_rows if ordered else units % 30
-    left = np.array([gain_on(rows[blocks != block]) for block in range(30)])
-    estimate = Estimate(float(gain_on(rows)), float(left.std() * 29**0.5), 29)
-    x = estimate.test(-non_inferiority if non_inferiority else rule.margin, rule.alpha)
-    cost = (1 + dropped) * attempt_cost(attempt)
-    passed = x.p * cost <= rule.alpha
-    outcome: Outcome = "equivalent" if passed else "inconclusive"
-    if estimate.p_above(rule.margin) * cost <= rule.alpha:
-        outcome = "better"
-    return Verdict(
-        outcome, name, x.gain, x.interval, x.t, x.p, min(x.p * cost, 1.0), x.detectable,
-        f"{name} against {opponent} is {outcome}: gain {x.gain:.3g} {metric}.",
-        "non_inferiority" if non_inferiority else "unseen_rows", passed, attempt,
-    )  # fmt: skip
+    units = rows if groups is None else _by_first_appearance(groups)
+    n_units = len(np.unique(units))
+    for count, needed, kind in (
+        (n_rows, MIN_ORDERED_ROWS if ordered else MIN_ROWS, "rows"),
+        (n_units, MIN_GROUPS, "groups"),
+    ):
+        if count < needed:
+            return contest.blocked(
+                f"Too few {kind} are new to both {name} and {opponent} ({count}): "
+                f"supply at least {needed} that neither was trained on.",
+                name,
+            )
+    partitions = [rows * STRETCHES // n_rows] if ordered else []
+    if groups is not None or not ordered:
+        # Shuffled, because dealing out sorted rows in turn would hide their variance.
+        partitions.append(np.random.default_rng(0).permutation(n_units)[units] % BLOCKS)
+    estimates = [_jackknife(gain_on, blocks) for blocks in partitions]
+    if not all(math.isfinite(estimate.error) for estimate in estimates):
+        return contest.blocked(
+            f"The gain in {metric} is undefined on the unseen rows or on a part of them: "
+            "supply more rows, with several of every class, or test on another metric.",
+            name,
+        )
+    widest = max(estimates, key=lambda estimate: estimate.detectable(0, rule.alpha))
+    return contest.decide({name: widest}, caution=CAUTION + SKEW / math.sqrt(n_units))
+
+
+def _by_first_appearance(groups: np.ndarray) -> np.ndarray:
+    """Group numbers that do not depend on how the groups are spelled."""
+    _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[codes]
+
+
+def _jackknife(gain_on: Callable[[np.ndarray], float], blocks: np.ndarray) -> Estimate:
+    count = int(blocks.max()) + 1
+    # No block is numbered -1, so the first gain is on all the rows.
+    gains = np.array([gain_on(np.flatnonzero(blocks != block)) for block in range(-1, count)])
+    if not np.isfinite(gains).all():
+        return Estimate(math.nan, math.nan, count - 1)
+    gains = np.where(np.abs(gains) <= NOTHING, 0.0, gains)
+    variance = (count - 1) * np.mean((gains[1:] - gains[0]) ** 2)
+    return Estimate(float(gains[0]), math.sqrt(variance), count - 1)

@@ -48,6 +48,9 @@ class Estimate:
     def p_below(self, margin: float) -> float:
         return float(stdtr(self.df, self.t(margin)))
 
+    def widened(self, factor: float) -> "Estimate":
+        return Estimate(self.gain, self.error * factor, self.df)
+
     def detectable(self, margin: float, alpha: float) -> float:
         """The smallest true gain that a one-sided test at `alpha` finds with 80% power."""
         return margin + _errors_needed(self.df, alpha) * self.error
