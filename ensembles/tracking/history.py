@@ -113,7 +113,8 @@ class History:
         if self._pages:
             tags[_PREVIOUS] = self._pages[0].info.run_id
         run = self._client.create_run(self._experiment(), tags=tags, run_name=self._name)
-        self._client.set_terminated(run.info.run_id)
+        # `set_terminated` would print the tracking URI on standard output.
+        self._client.update_run(run.info.run_id, status="FINISHED")
         return run.info.run_id
 
     def numbered(self, events: Sequence[Event]) -> list[Param]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from mlflow import MlflowClient
@@ -92,7 +93,9 @@ class RegisteredModel:
         if self._unity:
             text += f"\n\nFingerprint: {tags[FINGERPRINT]}"
         stored = {self._key(key): value for key, value in tags.items()}
-        create = self._client.create_model_version
+        # Only Databricks copies a version in the background. Elsewhere, waiting just logs a line.
+        wait = 300 if str(self._client._registry_uri).startswith("databricks") else 0
+        create = partial(self._client.create_model_version, await_creation_for=wait)
         return self.to_version(
             self._write(create, source, run_id, stored, description=text, model_id=model_id)
         )

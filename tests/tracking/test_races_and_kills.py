@@ -66,7 +66,7 @@ def killed_after(count, action):
         for name, method in list(vars(ModelRegistryClient).items()):
             if name.startswith(WRITES):
                 setattr(ModelRegistryClient, name, fatal(method))
-        for name in ("create_experiment", "create_run", "set_terminated", "log_batch"):
+        for name in ("create_experiment", "create_run", "update_run", "log_batch"):
             setattr(MlflowClient, name, fatal(getattr(MlflowClient, name)))
         action()
 
@@ -173,6 +173,12 @@ def test_recovery_respects_what_a_person_did_since_the_kill(client):
     client._get_registry_client().transition_model_version_stage("m", 3, "Production", True)
     assert registry.champion().number == 3
     assert stages(client) == {1: "Archived", 2: "None", 3: "Production"}
+
+
+def test_changes_print_nothing(store, capsys):
+    capsys.readouterr()
+    challenge(with_champion(store, "quiet", 2), 2)
+    assert capsys.readouterr() == ("", "")
 
 
 class Racers(ExitStack):
