@@ -118,12 +118,11 @@ class Contest:
         p = "< 0.0001" if verdict.p_adjusted < 1e-4 else f"= {verdict.p_adjusted:.3g}"
         attempt = f" at attempt {self.attempt}" if self.attempt > 1 else ""
         evidence = f"(95% interval {low:.3g} to {high:.3g}, adjusted p {p}{attempt})"
-        size = f"{abs(verdict.gain):.3g} {self.metric}"
         if verdict.outcome == "better":
-            return f"{name} beat {self.opponent} by {size} {evidence}."
+            return f"{name} beat {self.opponent} by {verdict.gain:.3g} in {self.metric} {evidence}."
         if verdict.outcome == "worse":
-            return f"{name} lost to {self.opponent} by {size} {evidence}."
-        if self.non_inferiority is not None:
+            claim = f"lost to {self.opponent}"
+        elif self.non_inferiority is not None:
             claim = "is" if verdict.passed else "was not shown to be"
             claim += f" at most {self.non_inferiority:g} worse than {self.opponent}"
         elif verdict.outcome == "equivalent":

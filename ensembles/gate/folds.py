@@ -17,7 +17,7 @@ Design = Literal["shuffled", "grouped", "ordered"]
 
 # Folds can depend on each other more than the corrected t-test assumes, so the adjusted p scales
 # its overlap term by these factors. They were set by simulation: see docs/calibration.md.
-DEPENDENCE = {"shuffled": 1.4, "grouped": 1.8, "ordered": 1.4}
+DEPENDENCE = {"shuffled": 1.4, "grouped": 1.8, "ordered": 2.5}
 # Further repeats reshuffle the same rows, and earn no narrower error.
 USEFUL_REPEATS = 3
 
@@ -55,7 +55,7 @@ def judge_folds(
     complete = np.array([row for row in gains.values() if not np.isnan(row).any()])
     if not len(complete):
         return contest.blocked(
-            f"No test was possible, because no challenger has a {metric} score on every fold.",
+            f"No test was possible, because no challenger has {metric} scores for all folds.",
             next(iter(gains), None),
         )
     folds = complete.shape[1]

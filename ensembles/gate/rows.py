@@ -17,6 +17,8 @@ STRETCHES = 8
 # The adjusted p widens the error by CAUTION + SKEW / √units: the first leaves room for later
 # attempts, the second for rare large losses that a small sample misses. See docs/calibration.md.
 CAUTION, SKEW = 1.15, 3.5
+# In time order, a model's good spell can also outlast a stretch.
+ORDERED_CAUTION = 1.85
 # A gain this small is floating-point rounding.
 NOTHING = 1e-14
 
@@ -52,7 +54,7 @@ def judge_rows(
     if groups is not None and len(groups) != n_rows:
         raise UserError(f"There are {len(groups)} group labels for {n_rows} rows. Give one a row.")
     rows = np.arange(n_rows)
-    units = rows if groups is None else _by_first_appearance(groups)
+    units = rows if groups is None else np.unique(groups, return_inverse=True)[1]
     n_units = len(np.unique(units))
     for count, needed, kind in (
         (n_rows, MIN_ORDERED_ROWS if ordered else MIN_ROWS, "rows"),
@@ -76,13 +78,8 @@ def judge_rows(
             name,
         )
     widest = max(estimates, key=lambda estimate: estimate.detectable(0, rule.alpha))
-    return contest.decide({name: widest}, caution=CAUTION + SKEW / math.sqrt(n_units))
-
-
-def _by_first_appearance(groups: np.ndarray) -> np.ndarray:
-    """Group numbers that do not depend on how the groups are spelled."""
-    _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[codes]
+    caution = (ORDERED_CAUTION if ordered else CAUTION) + SKEW / math.sqrt(n_units)
+    return contest.decide({name: widest}, caution)
 
 
 def _jackknife(gain_on: Callable[[np.ndarray], float], blocks: np.ndarray) -> Estimate:
