@@ -1,6 +1,9 @@
 """How large a table may be. Past these sizes a run would exhaust memory instead of finishing."""
 
+from collections.abc import Collection
+
 from ..errors import UserError
+from .names import listed
 
 MAX_BYTES = 4 * 10**9
 MAX_WORKBOOK_BYTES = 200 * 10**6
@@ -27,3 +30,11 @@ def check_shape(name: str, rows: int, columns: int) -> None:
     ):
         if count > limit:
             raise UserError(f"{name} has over {limit:,} {what}, the limit. Use a part of it.")
+
+
+def check_classes(target: str, classes: Collection[object]) -> None:
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"The target {target!r} has {len(classes):,} classes ({listed(classes, 3)}); the "
+            f"limit is {MAX_CLASSES}. Merge rare classes, or check that this is the right column."
+        )

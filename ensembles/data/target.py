@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..errors import UserError
 from .findings import Finding
-from .limits import MAX_CLASSES
+from .limits import check_classes
 from .names import fold, listed
 from .spec import Task
 
@@ -59,11 +59,7 @@ def class_labels(
     """The labels as the user wrote them, with stray spellings of one label merged."""
     name = str(written.name)
     counts = written.value_counts()
-    if len(counts) > MAX_CLASSES:
-        raise UserError(
-            f"The target {name!r} has {len(counts):,} classes ({listed(counts.index, 3)}); the "
-            f"limit is {MAX_CLASSES}. Merge rare classes, or check that this is the right column."
-        )
+    check_classes(name, counts.index)
     commonest: dict[str, str] = {}
     merged = {
         label: label if keep_spellings else commonest.setdefault(_meaning(label), label)

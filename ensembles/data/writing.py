@@ -60,13 +60,13 @@ def write_predictions(source: Source, options: ReadOptions, added: pd.DataFrame,
 
 def _write_text(table: pa.Table, path: Path, separator: str) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        print(*_as_fields(pa.array(table.column_names)).to_pylist(), sep=separator, file=file)
+        print(*as_fields(pa.array(table.column_names)).to_pylist(), sep=separator, file=file)
         for batch in table.to_batches(_BATCH_ROWS):
-            lines = pc.binary_join_element_wise(*map(_as_fields, batch.columns), separator)
+            lines = pc.binary_join_element_wise(*map(as_fields, batch.columns), separator)
             file.writelines(f"{line}\n" for line in lines.to_pylist())
 
 
-def _as_fields(cells: pa.Array) -> pa.Array:
+def as_fields(cells: pa.Array) -> pa.Array:
     """The cells as CSV fields that no spreadsheet will run."""
     if not is_text(cells):
         # pandas spells values as Python does: True, 2.0, and a date without its midnight.

@@ -17,13 +17,12 @@ def fit_parameters(estimator: Any, **offered: Any) -> dict[str, Any]:
     if taken or not _passes_arguments_on(estimator):
         return taken
     inner = getattr(estimator, "estimator", None) or getattr(estimator, "regressor", None)
-    weights = offered.get("sample_weight")
+    members, weights = getattr(estimator, "estimators", None), offered.get("sample_weight")
     if inner is not None:
         taken = fit_parameters(inner, sample_weight=weights)
-    elif members := getattr(estimator, "estimators", None):
+    elif members and all("sample_weight" in fit_parameters(one, **offered) for _, one in members):
         # Voting and stacking hand one `sample_weight` to every member.
-        if all("sample_weight" in fit_parameters(one, sample_weight=weights) for _, one in members):
-            taken = {"sample_weight": weights}
+        taken = {"sample_weight": weights}
     if "groups" in offered and hasattr(estimator, "refit") and hasattr(estimator, "cv"):
         taken["groups"] = offered["groups"]
     return taken

@@ -88,6 +88,13 @@ class Model(BaseEstimator, ABC):
         return tags
 
 
+def labels_and_probabilities(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    proba = model.predict_proba(X)
+    # Somebody else's model may not predict its likeliest class. Ours do, which saves a pass.
+    ours = isinstance(model, Model)
+    return model.classes_[proba.argmax(axis=1)] if ours else model.predict(X), proba
+
+
 def chunks(table: Table, size: int) -> list[Table]:
     parts = np.array_split(np.arange(size), -(-size // CHUNK_ROWS))
     return [table.take(rows) for rows in parts]

@@ -16,7 +16,7 @@ Outputs = dict[str, np.ndarray]
 
 
 class Combiner(BaseEstimator, ABC):
-    """After `fit`, `weights_` names the members that are needed, with their share if they have one."""
+    """After `fit`, `weights_` names the members in use, with their shares (NaN in a stack)."""
 
     learns: ClassVar[bool] = True
     weights_: dict[str, float]

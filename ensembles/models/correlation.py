@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class CorrelationFilter(SelectorMixin, BaseEstimator):
-    """Drops each column whose absolute Pearson correlation with any earlier one reaches `threshold`.
+    """Drops a column whose absolute Pearson correlation with any earlier one reaches `threshold`.
 
     The earlier column counts even if it is itself dropped. Correlations use the rows where both
     columns have a value. A constant column correlates with nothing, and stays.

@@ -133,12 +133,6 @@ _SHORT_NAMES = {
 }
 
 
-def metric_names() -> list[str]:
-    """Every valid name. scikit-learn's are valid with or without their `neg_`."""
-    scorers = get_scorer_names()
-    return list(dict.fromkeys([*_BUILT_IN, *(n.removeprefix("neg_") for n in scorers), *scorers]))
-
-
 def get_metric(scoring: str | Callable[..., float]) -> Metric:
     """A metric from one of our names, a scikit-learn scorer's name, or a scorer."""
     if callable(scoring):

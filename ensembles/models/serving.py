@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from . import cells
-from .base import Model
+from .base import labels_and_probabilities
 from .table import DATE, NUMBER, kind_of, pick_columns
 
 MODEL_FILE, INPUTS_FILE = "model.pkl", "inputs.pkl"
@@ -27,6 +27,8 @@ class Inputs:
     thousands: str | None = None
     missing: list[str] = field(default_factory=list)
     dates: dict[str, str] = field(default_factory=dict)
+    # Columns in which a missing-value code is an ordinary value.
+    uncoded: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, X: Any, **spelling: Any) -> "Inputs":
@@ -61,7 +63,7 @@ class Inputs:
         if column.dtype.kind not in "biuf":
             column = column.astype(object).map(self._respelt)
         values = column.to_numpy() if column.dtype in (int, bool) else cells.numbers(column)
-        if self.missing:
+        if self.missing and column.name not in self.uncoded:
             codes = pd.to_numeric([code.replace(",", ".") for code in self.missing], "coerce")
             return np.where(np.isin(values, codes), np.nan, values)
         return values
@@ -69,7 +71,7 @@ class Inputs:
     def _respelt(self, cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
-        if cell.strip() in self.missing:
+        if cell.strip() in self.missing and not any(map(str.isdigit, cell)):
             return np.nan
         return cell.replace(self.thousands or "", "").replace(self.decimal, ".")
 
@@ -92,13 +94,9 @@ def with_probabilities(model: Any, X: Any) -> pd.DataFrame:
     """A `prediction` column, then one `probability_<label>` column for each class."""
     if not hasattr(model, "predict_proba"):
         raise ValueError("This model gives no probabilities.")
-    proba = model.predict_proba(X)
+    labels, proba = labels_and_probabilities(model, X)
     frame = pd.DataFrame(proba, columns=[f"probability_{label}" for label in model.classes_])
-    # Somebody else's model may not predict its likeliest class; ours do, which saves a pass.
-    ours = isinstance(model, Model)
-    frame.insert(
-        0, "prediction", model.classes_[proba.argmax(axis=1)] if ours else model.predict(X)
-    )
+    frame.insert(0, "prediction", labels)
     return frame
 
 

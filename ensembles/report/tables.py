@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 import pyarrow as pa
 
-from ..data.writing import _as_fields
+from ..data.writing import as_fields
 from ..gate.verdict import Verdict
 from .records import Board
 from .standings import ranked_tests
@@ -47,7 +47,7 @@ def _attributes(records: list, *names: str) -> dict[str, list]:
 
 def _csv(columns: dict[str, list]) -> str:
     header, *fields = (
-        _as_fields(pa.array(cells, from_pandas=True)).to_pylist()
+        as_fields(pa.array(cells, from_pandas=True)).to_pylist()
         for cells in (list(columns), *columns.values())
     )
     return "".join(",".join(row) + "\n" for row in (header, *zip(*fields, strict=True)))

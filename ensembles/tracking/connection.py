@@ -61,6 +61,11 @@ def redact(text: str) -> str:
     return _SECRET_PARAMETER.sub(r"\1***", _USERINFO.sub("", text))
 
 
+def is_store_error(error: Exception) -> bool:
+    """Whether the store refused or went away, which is no fault of the code."""
+    return isinstance(error, MlflowException | sqlalchemy.exc.SQLAlchemyError)
+
+
 def _probe(uri: str) -> None:
     scheme = re.split("[:+]", uri)[0]
     if scheme in ("http", "https"):

@@ -1,0 +1,96 @@
+"""The automatic study's ensemble, as ordinary scikit-learn estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .data.limits import check_classes, check_shape
+from .evaluation.engine import Candidate, View, evaluate
+from .evaluation.folds import NO_ROWS, Folds
+from .evaluation.pools import Compute
+from .evaluation.runner import Runner
+from .evaluation.scoring import Scoring, checked_metric
+from .models.base import Model
+from .models.sample import Sample
+from .studies.building import Builder
+from .studies.portfolio import SELECTION, automatic_portfolio
+
+INNER_FOLDS = 5
+
+
+class AutoEnsemble(BaseEstimator):
+    """Fits a portfolio that suits the table's size, and weighs it by greedy selection.
+
+    Takes a DataFrame with numbers, text, dates and gaps, or an array of numbers. `scoring` is a
+    metric's name or a scorer, by default RMSE or log loss. `n_jobs` is by default every core.
+    After `fit`, `weights_` gives each member's share and `ensemble_` is the model itself.
+    """
+
+    def __init__(self, scoring: Scoring = None, n_jobs: int | None = None) -> None:
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+
+    def recipe(self, sample: Sample) -> Model:
+        """The unfitted ensemble that `fit` would train on these rows."""
+        classify = is_classifier(self)
+        metric = checked_metric(self.scoring, classify, "scoring")
+        name = checked_metric(None, classify).name if callable(self.scoring) else metric.name
+        portfolio = automatic_portfolio(sample, name)
+        ensemble = Builder(portfolio, [], classify, name, INNER_FOLDS).models()[SELECTION]
+        if callable(self.scoring):
+            ensemble.set_params(combiner__metric=self.scoring)
+        return ensemble
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        classify = is_classifier(self)
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", y_numeric=not classify)
+        check_shape("X", *X.shape)
+        sample = Sample.of(X, y, classify, sample_weight, groups, time)
+        if sample.classes is not None:
+            check_classification_targets(sample.labels())
+            check_classes("y", sample.classes)
+            self.classes_ = sample.classes
+        candidates = {SELECTION: Candidate(self.recipe(sample), View(sample))}
+        everything = Folds(np.arange(len(sample)), NO_ROWS, [], "shuffled")
+        result = evaluate(candidates, everything, Runner(Compute(self.n_jobs)))[SELECTION]
+        if result.error:
+            raise ValueError(f"The ensemble cannot be fitted. {result.error}")
+        self.ensemble_, self.weights_ = result.model, result.model.combiner_.weights_
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        return np.asarray(self.ensemble_.predict(X))
+
+    def _checked(self, X: Any) -> Any:
+        """A DataFrame's columns are found by name, in any order."""
+        check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):
+            return X
+        return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class AutoEnsembleRegressor(RegressorMixin, AutoEnsemble):
+    __doc__ = AutoEnsemble.__doc__
+
+
+class AutoEnsembleClassifier(ClassifierMixin, AutoEnsemble):
+    __doc__ = AutoEnsemble.__doc__
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        return np.asarray(self.ensemble_.predict_proba(X))

@@ -1,0 +1,264 @@
+"""Fit once: plans the distinct fits behind a set of models, and composes ensembles from them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ..models.base import Model, tested_rows
+from ..models.combiners import Combiner, Selection
+from ..models.ensemble import Ensemble
+from ..models.metrics import Prediction
+from ..models.sample import Sample
+from ..models.splits import Split
+from .fingerprints import Recipe, digest, sample_digest
+from .folds import Folds, within
+from .jobs import CombinerJob, Fit, FitJob, describe_error
+from .runner import OUT_OF_TIME, Runner, Task
+
+
+@dataclass(frozen=True)
+class View:
+    """A sample with its fingerprint. Models of one evaluation differ only in their features."""
+
+    sample: Sample
+
+    @cached_property
+    def digest(self) -> str:
+        return sample_digest(self.sample)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    estimator: Any
+    view: View
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.estimator)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.recipe.exact, self.view.digest)
+
+    @cached_property
+    def members(self) -> dict[str, "Candidate"]:
+        members = self.estimator.members if isinstance(self.estimator, Ensemble) else {}
+        return {name: Candidate(member, self.view) for name, member in members.items()}
+
+
+@dataclass(frozen=True)
+class Result:
+    """Predictions for each fold's test rows and for `Folds.checked`, and the final model."""
+
+    folds: list[Prediction] = field(default_factory=list)
+    holdout: Prediction | None = None
+    model: Any = None
+    seconds: float = 0.0
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """When fitting must stop, and when combining must, on the monotonic clock."""
+
+    fits: float | None = None
+    combiners: float | None = None
+
+
+class _Failure(Exception):
+    """A fit that a model depends on did not succeed."""
+
+
+@dataclass
+class _Part:
+    """One model on one split. The last part of each model is its final fit."""
+
+    candidate: Candidate
+    train: np.ndarray
+    test: np.ndarray
+    final: bool
+    inner: list[Split] = field(default_factory=list)
+    combiner: str | None = None
+
+    @property
+    def member_rows(self) -> np.ndarray:
+        blended = self.inner and self.candidate.estimator.blend is not None
+        return self.inner[0][0] if blended else self.train
+
+
+def evaluate(
+    candidates: dict[str, Candidate],
+    folds: Folds,
+    runner: Runner,
+    deadlines: Deadlines | None = None,
+    final: bool = True,
+) -> dict[str, Result]:
+    """Every candidate on every fold and, if `final`, fitted on all training rows."""
+    try:
+        return _Evaluation(candidates, folds, runner, final).run(deadlines or Deadlines())
+    finally:
+        runner.close()
+
+
+class _Evaluation:
+    def __init__(
+        self, candidates: dict[str, Candidate], folds: Folds, runner: Runner, final: bool
+    ) -> None:
+        self.candidates, self.folds, self.runner, self.final = candidates, folds, runner, final
+        self.samples = {one.view.digest: one.view.sample for one in candidates.values()}
+        self.modules = {name for one in candidates.values() for name in one.recipe.modules}
+        self.planned: dict[str, Task] = {}
+        self.errors: dict[str, str] = {}
+
+    def run(self, deadlines: Deadlines) -> dict[str, Result]:
+        for candidate in self.candidates.values():
+            if isinstance(candidate.estimator, Model):
+                # Converted before the workers fork, so that they share it.
+                candidate.view.sample.table.values()
+        parts = self._each(self.candidates, self._plan)
+        self._run(list(self.planned.values()), deadlines.fits)
+        tasks = self._each(parts, lambda parts: [self._combiner_task(part) for part in parts])
+        self._run([task for some in tasks.values() for task in some if task], deadlines.combiners)
+        self._each(parts, self._plan_members)
+        self._run(list(self.planned.values()), deadlines.combiners)
+        results = self._each(parts, self._result)
+        return {
+            name: results.get(name) or Result(error=self.errors[name]) for name in self.candidates
+        }
+
+    def _each(self, items: dict[str, Any], step: Any) -> dict[str, Any]:
+        """One step for each model that has not failed yet."""
+        done = {}
+        for name in [name for name in items if name not in self.errors]:
+            try:
+                done[name] = step(items[name])
+            except _Failure as failure:
+                self.errors[name] = str(failure)
+            except ValueError as error:
+                self.errors[name] = describe_error(error)
+        return done
+
+    def _run(self, tasks: list[Task], deadline: float | None) -> None:
+        self.runner.run(tasks, self.samples, self.modules, deadline)
+
+    def _plan(self, candidate: Candidate) -> list[_Part]:
+        parts = [_Part(candidate, train, test, False) for train, test in self.folds.splits]
+        if self.final:
+            parts.append(_Part(candidate, self.folds.train, self.folds.checked, True))
+        if not candidate.members:
+            for part in parts:
+                self._need(candidate, part.train, part.test, part.final)
+            return parts
+        for number, part in enumerate(parts):
+            part.inner = self._inner_splits(part, number)
+        # A combiner that learns may leave members out, so their outer fits wait for it.
+        waits = candidate.estimator.combiner.learns and candidate.estimator.blend is None
+        for member in candidate.members.values():
+            for part in parts:
+                for train, test in part.inner:
+                    self._need(member, train, test, False)
+                if not waits:
+                    self._need(member, part.member_rows, part.test, part.final)
+        return parts
+
+    def _inner_splits(self, part: _Part, number: int) -> list[Split]:
+        ensemble = part.candidate.estimator
+        shareable = ensemble.combiner.learns and ensemble.blend is None and not part.final
+        if shareable and len(self.folds.inner[number]) >= 2:
+            return self.folds.inner[number]
+        layout = part.candidate.view.sample.layout.take(part.train)
+        return within(part.train, ensemble.inner_splits(layout))
+
+    def _need(self, candidate: Candidate, train: np.ndarray, test: np.ndarray, keep: bool) -> None:
+        """Ask for a fit. Those that share a learner and training rows become one."""
+        fit = digest(candidate.key, train)
+        if fit in self.planned:
+            job = self._job(fit)
+            test, keep = np.concatenate([test, job.test]), keep or job.keep
+        job = FitJob(candidate.estimator, candidate.view.digest, train, np.unique(test), keep)
+        self.planned[fit] = Task(digest(fit, job.test, keep), candidate.key, job)
+
+    def _job(self, fit: str) -> FitJob:
+        job = self.planned[fit].job
+        assert isinstance(job, FitJob)
+        return job
+
+    def _fit(self, candidate: Candidate, train: np.ndarray, test: np.ndarray) -> Fit:
+        """A finished fit, with its prediction cut down to `test`."""
+        name = digest(candidate.key, train)
+        fit = self._finished(self.planned[name].key)
+        if fit.prediction is None or not len(test):
+            return replace(fit, prediction=None)
+        return replace(fit, prediction=fit.prediction.take(self._job(name).test.searchsorted(test)))
+
+    def _finished(self, key: str) -> Fit:
+        fit = self.runner.fits[key]
+        if fit.error is not None:
+            raise _Failure(fit.error)
+        return fit
+
+    def _combiner_task(self, part: _Part) -> Task | None:
+        if not part.inner:
+            return None
+        candidate, outputs = part.candidate, {}
+        for name, member in self._available_members(candidate).items():
+            fits = [self._fit(member, train, test) for train, test in part.inner]
+            outputs[name] = np.concatenate(
+                [fit.prediction.output for fit in fits if fit.prediction]
+            )
+        rows = (rows for split in part.inner for rows in split)
+        part.combiner = digest(candidate.key, list(outputs), *rows)
+        job = CombinerJob(
+            candidate.estimator, candidate.view.digest, tested_rows(part.inner), outputs
+        )
+        return Task(part.combiner, candidate.key, job)
+
+    def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
+        """A selection chooses among the members that finished in time. Other rules need them all."""
+        if not isinstance(candidate.estimator.combiner, Selection):
+            return candidate.members
+        tasks = self.planned.values()
+        late = {task.recipe for task in tasks if self.runner.fits[task.key].error == OUT_OF_TIME}
+        members = {name: one for name, one in candidate.members.items() if one.key not in late}
+        return members or candidate.members
+
+    def _combiner(self, part: _Part) -> Combiner:
+        if part.combiner:
+            return self._finished(part.combiner).model
+        outputs = dict.fromkeys(part.candidate.members, np.empty(0))
+        return part.candidate.estimator.fit_combiner(outputs, part.candidate.view.sample)
+
+    def _plan_members(self, parts: list[_Part]) -> None:
+        for part in parts:
+            for name in self._combiner(part).weights_ if part.candidate.members else ():
+                self._need(part.candidate.members[name], part.member_rows, part.test, part.final)
+
+    def _result(self, parts: list[_Part]) -> Result:
+        fits = [self._composed(part) for part in parts]
+        last = fits.pop() if self.final else Fit()
+        predictions = [fit.prediction for fit in fits if fit.prediction]
+        return Result(predictions, last.prediction, last.model, last.seconds)
+
+    def _composed(self, part: _Part) -> Fit:
+        candidate, sample = part.candidate, part.candidate.view.sample
+        if not candidate.members:
+            return self._fit(candidate, part.train, part.test)
+        combiner = self._combiner(part)
+        fits = {
+            name: self._fit(candidate.members[name], part.member_rows, part.test)
+            for name in combiner.weights_
+        }
+        outputs = {name: fit.prediction.output for name, fit in fits.items() if fit.prediction}
+        prediction = model = None
+        if outputs:
+            prediction = Prediction.of(combiner.combine(outputs, sample.table.take(part.test)))
+        if part.final:
+            members = {name: fit.model for name, fit in fits.items()}
+            chosen = self._available_members(candidate) if part.inner else candidate.members
+            recipe = {name: clone(member.estimator) for name, member in chosen.items()}
+            model = clone(candidate.estimator).set_params(members=recipe)
+            model.assemble(sample, combiner, members)
+        return Fit(prediction, model, sum(fit.seconds for fit in fits.values()))

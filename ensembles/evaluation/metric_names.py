@@ -1,0 +1,33 @@
+"""The metrics' names, spelt out so that a wrong one fails without waiting for scikit-learn."""
+
+from ..errors import suggest
+
+REGRESSION = """
+rmse mse mae r2 correlation explained_variance d2_absolute_error_score max_error
+mean_squared_error root_mean_squared_error mean_absolute_error median_absolute_error
+mean_absolute_percentage_error mean_squared_log_error root_mean_squared_log_error
+mean_poisson_deviance mean_gamma_deviance
+""".split()  # noqa: SIM905
+
+CLASSIFICATION = (
+    """
+log_loss accuracy balanced_accuracy top_k_accuracy brier_score d2_brier_score d2_log_loss_score
+matthews_corrcoef average_precision positive_likelihood_ratio negative_likelihood_ratio
+roc_auc roc_auc_ovo roc_auc_ovr roc_auc_ovo_weighted roc_auc_ovr_weighted
+adjusted_mutual_info_score adjusted_rand_score completeness_score fowlkes_mallows_score
+homogeneity_score mutual_info_score normalized_mutual_info_score rand_score v_measure_score
+""".split()
+    + [  # noqa: SIM905
+        name + average
+        for name in ("f1", "precision", "recall", "jaccard")
+        for average in ("", "_weighted", "_macro", "_micro", "_samples")
+    ]
+)
+
+
+def is_for_classes(name: str) -> bool:
+    """Raises ValueError for an unknown name. scikit-learn's are valid with or without `neg_`."""
+    plain = name.removeprefix("neg_")
+    if plain not in REGRESSION + CLASSIFICATION:
+        raise ValueError(f"{name!r} is not a metric. {suggest(plain, REGRESSION + CLASSIFICATION)}")
+    return plain in CLASSIFICATION

@@ -1,0 +1,129 @@
+"""Where jobs run: in this process, on this machine's cores, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import threadpool_limits
+
+from ..errors import UserError
+from .jobs import Fit, Job, Samples, run_job
+from .origins import by_value
+
+_samples: Samples = {}
+
+
+@dataclass(frozen=True)
+class Pool:
+    submit: Callable[[Job], Future[Fit]]
+    workers: Callable[[], int]
+
+
+@dataclass(frozen=True)
+class Compute:
+    """`jobs` is a number of processes; None or a negative number means one for each core."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def check(self) -> None:
+        """Fail now rather than after the registry has been written to."""
+        if self.scheduler:
+            _connect(self.scheduler).close()
+
+    def open(
+        self, samples: Samples, modules: set[str], interruptible: bool
+    ) -> AbstractContextManager[Pool]:
+        if self.scheduler:
+            return _cluster(self.scheduler, samples, modules)
+        workers = self.jobs if self.jobs and self.jobs > 0 else cpu_count()
+        if (workers == 1 and not interruptible) or multiprocessing.current_process().daemon:
+            return _this_process(samples)
+        return _processes(workers, samples)
+
+
+@contextmanager
+def _this_process(samples: Samples) -> Iterator[Pool]:
+    def submit(job: Job) -> Future[Fit]:
+        future: Future[Fit] = Future()
+        future.set_result(run_job(job, samples))
+        return future
+
+    with threadpool_limits(1):
+        yield Pool(submit, lambda: 0)
+
+
+@contextmanager
+def _processes(workers: int, samples: Samples) -> Iterator[Pool]:
+    # A forked worker starts in milliseconds and shares the table's memory. Only Linux forks safely.
+    context = multiprocessing.get_context("fork") if sys.platform == "linux" else None
+    executor = ProcessPoolExecutor(workers, context=context, initializer=_start, initargs=[samples])
+    try:
+        yield Pool(lambda job: executor.submit(_run_here, job), lambda: workers)
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _start(samples: Samples) -> None:
+    global _samples
+    _samples = samples
+    threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A learner's chatter must not reach standard output, which is for results.
+    os.dup2(2, 1)
+    threading.Thread(target=_die_with_parent, args=[os.getppid()], daemon=True).start()
+
+
+def _die_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _run_here(job: Job) -> Fit:
+    return run_job(job, _samples)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError("--scheduler needs Dask. Install this package's `dask` extra.") from None
+    try:
+        return Client(address, timeout=5, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {address}. Start one, or leave out --scheduler."
+        ) from error
+
+
+@contextmanager
+def _cluster(address: str, samples: Samples, modules: set[str]) -> Iterator[Pool]:
+    with _connect(address) as client, by_value(modules):
+        # A task's result, unlike scattered data, is made again if every worker holding it is lost.
+        shipped = client.submit(pickle.loads, cloudpickle.dumps(samples), pure=False)
+        executor: Executor = client.get_executor(pure=False)
+        try:
+            yield Pool(
+                lambda job: executor.submit(_run_there, cloudpickle.dumps(job), shipped),
+                lambda: max(1, sum(client.nthreads().values())),
+            )
+        finally:
+            executor.shutdown(wait=False)
+
+
+def _run_there(job: bytes, samples: Samples) -> Fit:
+    with threadpool_limits(1):
+        return run_job(pickle.loads(job), samples)

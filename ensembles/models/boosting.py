@@ -1,0 +1,104 @@
+"""LightGBM that finds its own number of rounds."""
+
+from typing import Any
+
+import lightgbm
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .numeric import AsClassifier, AsRegressor
+from .splits import SEED, Layout
+
+VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.15, 30_000
+
+
+class _Boosting(BaseEstimator):
+    """Stops early on a validation split that respects groups and time.
+
+    With `refit`, it then trains again on all rows, which is worth its cost on small tables.
+    """
+
+    def __init__(
+        self,
+        learning_rate: float = 0.08,
+        leaves: int = 31,
+        min_leaf: int = 10,
+        column_share: float = 0.7,
+        l2: float = 1.0,
+        extra_trees: bool = False,
+        max_rounds: int = 1000,
+        bins: int = 255,
+        refit: bool = False,
+        random_state: int = SEED,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.leaves = leaves
+        self.min_leaf = min_leaf
+        self.column_share = column_share
+        self.l2 = l2
+        self.extra_trees = extra_trees
+        self.max_rounds = max_rounds
+        self.bins = bins
+        self.refit = refit
+        self.random_state = random_state
+
+    def _train(self, X: Any, y: np.ndarray, classes: int, weights: Any, layout: Layout) -> None:
+        params = self._params(classes, len(y))
+        # Binned once; the splits are views of it.
+        rows = lightgbm.Dataset(
+            X, y, weight=weights, params=params, free_raw_data=False
+        ).construct()
+        splits = layout.hold_out(min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / len(y)))
+        rounds = min(self.max_rounds, 100)
+        for train, test in splits:
+            patience = lightgbm.early_stopping(
+                max(10, round(2 / self.learning_rate)), verbose=False
+            )
+            self.booster_ = lightgbm.train(
+                params,
+                rows.subset(train),
+                self.max_rounds,
+                [rows.subset(test)],
+                callbacks=[patience],
+            )
+            rounds = round(self.booster_.best_iteration * len(y) / len(train))
+        # In time order the validation rows are the latest, which must not go to waste.
+        if self.refit or not splits or layout.time is not None:
+            self.booster_ = lightgbm.train(params, rows, rounds)
+
+    def _params(self, classes: int, rows: int) -> dict[str, Any]:
+        return {
+            "objective": "multiclass" if classes > 2 else "binary" if classes else "regression",
+            "num_class": classes if classes > 2 else 1,
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves,
+            "min_data_in_leaf": max(1, min(self.min_leaf, rows // 20)),
+            "min_data_in_bin": 1,
+            "feature_fraction_bynode": self.column_share,
+            "lambda_l2": self.l2,
+            "extra_trees": self.extra_trees,
+            "max_bin": self.bins,
+            "bin_construct_sample_cnt": 50_000,
+            "force_row_wise": True,
+            "num_threads": 1,
+            "seed": self.random_state,
+            "verbose": -1,
+        }
+
+    def _raw(self, X: Any) -> np.ndarray:
+        output = np.asarray(self.booster_.predict(X, num_threads=1))
+        binary = output.ndim == 1 and hasattr(self, "classes_")
+        return np.column_stack([1 - output, output]) if binary else output
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class BoostingRegressor(AsRegressor, _Boosting):
+    pass
+
+
+class BoostingClassifier(AsClassifier, _Boosting):
+    pass

@@ -1,0 +1,42 @@
+"""The thin classifier and regressor faces of the automatic portfolio's own estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from .splits import Layout
+
+
+class AsRegressor(RegressorMixin):
+    """The estimator learns a standardised target, and gives one column for it."""
+
+    _train: Any
+    _raw: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, layout: Layout | None = None) -> Self:
+        self.centre_, self.spread_ = np.mean(y), np.std(y) or 1.0
+        target = (y - self.centre_) / self.spread_
+        self._train(X, target, 0, sample_weight, layout or Layout(len(y)))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._raw(X).astype(float).ravel() * self.spread_ + self.centre_
+
+
+class AsClassifier(ClassifierMixin):
+    """The estimator learns class numbers, and gives one column of probabilities for each."""
+
+    _train: Any
+    _raw: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, layout: Layout | None = None) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self._train(X, codes, len(self.classes_), sample_weight, layout or Layout(len(y), codes))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._raw(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]

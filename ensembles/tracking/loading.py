@@ -1,0 +1,146 @@
+"""Pulling anybody's logged model, and finding out what can be done with it."""
+
+import shutil
+import sys
+import tempfile
+import warnings
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import numpy as np
+import pandas as pd
+from mlflow.artifacts import download_artifacts
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
+from mlflow.types import DataType
+
+from ..data.provenance import Provenance
+from ..errors import UserError
+from ..evaluation.jobs import describe_error
+from .connection import redact
+from .packaging import FORMAT, METADATA_KEY, PROVENANCE_FILE
+from .pickling import recognise_own_copy
+
+PROVENANCE_TAG = "ensembles.provenance"
+_ESTIMATOR_FLAVORS = ("sklearn", "lightgbm", "xgboost")
+
+
+class Unloadable(UserError):
+    """The model is there, but does not load in this environment."""
+
+
+class Pulled:
+    """A logged model on local disk. Nothing is unpickled until it is asked for.
+
+    `tags` are its registered version's, which may say where its provenance is.
+    """
+
+    def __init__(self, uri: str, tags: dict[str, str] | None = None) -> None:
+        self.uri, self.tags = uri, tags or {}
+        self._scratch = tempfile.mkdtemp(prefix="ensembles-")
+        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        try:
+            self.folder = Path(download_artifacts(uri, dst_path=self._scratch))
+            self._model = Model.load(self.folder)
+        except (MlflowException, OSError) as error:
+            message = f"Cannot fetch the model {uri} ({describe_error(error)}). Check its address."
+            raise UserError(redact(message)) from None
+        self.about: dict[str, Any] = (self._model.metadata or {}).get(METADATA_KEY, {})
+        if self.about.get("format", FORMAT) > FORMAT:
+            raise UserError(f"{uri} was logged by a newer release of ensembles. Upgrade.")
+        self.flavor = next((f for f in _ESTIMATOR_FLAVORS if f in self._model.flavors), "pyfunc")
+
+    @property
+    def run_id(self) -> str | None:
+        return self._model.run_id
+
+    @property
+    def model_id(self) -> str | None:
+        return self._model.model_id
+
+    @property
+    def identity(self) -> str:
+        return str(self._model.model_uuid or self.uri)
+
+    @property
+    def sklearn_version(self) -> str | None:
+        return self._model.flavors.get("sklearn", {}).get("sklearn_version")
+
+    @property
+    def size_bytes(self) -> int | None:
+        return self._model.model_size_bytes
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The fitted scikit-learn-style estimator, or None if the model is not one."""
+        if self.flavor == "pyfunc":
+            return None
+        if self.about:
+            return self.pyfunc.get_raw_model()
+        with self._loading():
+            loaded = import_module(f"mlflow.{self.flavor}").load_model(str(self.folder))
+        return loaded if hasattr(loaded, "get_params") else None
+
+    @cached_property
+    def pyfunc(self) -> Any:
+        with self._loading():
+            return mlflow.pyfunc.load_model(str(self.folder), suppress_warnings=True)
+
+    @cached_property
+    def provenance(self) -> Provenance | None:
+        path = self.folder / PROVENANCE_FILE
+        if adopted := self.tags.get(PROVENANCE_TAG):
+            try:
+                path = Path(download_artifacts(adopted, dst_path=self._scratch))
+            except (MlflowException, OSError):
+                return None
+        return Provenance.load(path) if path.is_file() else None
+
+    @cached_property
+    def columns(self) -> list[str] | None:
+        """The names of its inputs, if they have names."""
+        schema = self._model.get_input_schema()
+        if schema is not None and schema.has_input_names():
+            return [str(name) for name in schema.input_names()]
+        names = getattr(self.estimator, "feature_names_in_", None)
+        # LightGBM makes names up for an array.
+        return None if names is None or names[0] == "Column_0" else list(names)
+
+    @property
+    def takes_arrays(self) -> bool:
+        schema = self._model.get_input_schema()
+        return schema is not None and not schema.has_input_names()
+
+    def serve(self, X: Any) -> Any:
+        """What a caller of the served model gets, given the types that its signature declares."""
+        schema = self._model.get_input_schema()
+        if schema is not None and schema.is_tensor_spec():
+            X = np.asarray(X, dtype=schema.inputs[0].type)
+        elif schema is not None and isinstance(X, pd.DataFrame) and schema.has_input_names():
+            numbers = (DataType.double, DataType.float, DataType.long, DataType.integer)
+            types = {c.name: c.type.to_numpy() for c in schema.inputs if c.type in numbers}
+            for name in types.keys() & set(X.columns):
+                if types[name].kind == "f" or (X[name] % 1 == 0).all():
+                    X = X.astype({name: types[name]})
+        with warnings.catch_warnings(action="ignore"):
+            return self.pyfunc.predict(X)
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        recognise_own_copy()
+        before = list(sys.path)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        except Exception as error:  # A pickle can raise anything.
+            message = f"{self.uri} does not load here ({describe_error(error)})."
+            raise Unloadable(redact(f"{message} Install its requirements.")) from None
+        finally:
+            # MLflow puts a model's code first, where it would shadow what is installed.
+            sys.path[:] = before + [entry for entry in sys.path if entry not in before]

@@ -1,0 +1,113 @@
+"""Handing predictions to the gate: fold by fold, or row by row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..evaluation.engine import Result
+from ..evaluation.runner import OUT_OF_TIME
+from ..evaluation.scoring import safe_score
+from ..gate.folds import judge_folds
+from ..gate.rows import judge_rows
+from ..gate.verdict import Verdict
+from ..models.base import tested_rows
+from ..models.metrics import Metric, Prediction, get_metric
+from .problem import Problem
+
+THE_CHAMPION = "the champion"
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Two models' predictions for the same rows."""
+
+    rows: np.ndarray
+    challenger: Prediction
+    champion: Prediction
+
+    @classmethod
+    def on_folds(cls, problem: Problem, challenger: Result, champion: Result) -> "Pairing":
+        rows = tested_rows(problem.folds.splits)
+        return cls(rows, Prediction.joined(challenger.folds), Prediction.joined(champion.folds))
+
+    def gain(self, problem: Problem, metric: Metric, part: np.ndarray) -> float:
+        """The challenger's lead on some of the rows."""
+        sample = problem.sample.take(self.rows[part])
+        ours, theirs = (
+            safe_score(metric, sample, side.take(part)) for side in (self.challenger, self.champion)
+        )
+        return metric.sign * (ours - theirs)
+
+
+def with_usable_metric(problem: Problem, predictions: list[Prediction]) -> Problem:
+    """Log loss is only the default while every model gives probabilities."""
+    if problem.classify and problem.default_metric and any(p.proba is None for p in predictions):
+        return replace(problem, metric=get_metric("accuracy"))
+    return problem
+
+
+def fold_merits(problem: Problem, result: Result) -> list[float]:
+    """Higher is better. NaN throughout for a model that failed."""
+    metric, splits = problem.metric, problem.folds.splits
+    if not result.folds:
+        return [np.nan] * len(splits)
+    return [
+        metric.sign * safe_score(metric, problem.sample.take(test), prediction)
+        for (_, test), prediction in zip(splits, result.folds, strict=True)
+    ]
+
+
+def judge_refits(
+    problem: Problem,
+    challengers: dict[str, Result],
+    champion: Result,
+    attempt: int = 1,
+    dropped: int = 0,
+    opponent: str = THE_CHAMPION,
+) -> Verdict:
+    if champion.error:
+        return Verdict.blocked(f"Nothing was tested, as {opponent} failed ({champion.error}).")
+    if not any(result.folds for result in challengers.values()):
+        name, result = next(iter(challengers.items()))
+        more = " Allow more time." if result.error == OUT_OF_TIME else ""
+        return Verdict.blocked(f"No challenger finished ({name}: {result.error}).{more}", name)
+    if problem.metric.name == "log_loss" and champion.folds[0].proba is None:
+        return Verdict.blocked(
+            f"Log loss needs probabilities, which {opponent} does not give; choose another metric."
+        )
+    finished = {name: result for name, result in challengers.items() if result.folds}
+    return judge_folds(
+        {name: fold_merits(problem, result) for name, result in finished.items()},
+        fold_merits(problem, champion),
+        n_train=problem.folds.n_train,
+        n_test=problem.folds.n_test,
+        metric=problem.metric.name,
+        rule=problem.rule,
+        design=problem.folds.design,
+        repeats=len(problem.folds.repeats),
+        attempt=attempt,
+        dropped=dropped + len(challengers) - len(finished),
+        opponent=opponent,
+    )
+
+
+def judge_pairing(
+    problem: Problem,
+    name: str,
+    pairing: Pairing,
+    attempt: int = 1,
+    non_inferiority: float | None = None,
+) -> Verdict:
+    layout = problem.sample.layout.take(pairing.rows)
+    order = np.arange(layout.size) if layout.time is None else layout.time.argsort(kind="stable")
+    return judge_rows(
+        name,
+        lambda part: pairing.gain(problem, problem.metric, order[part]),
+        layout.size,
+        metric=problem.metric.name,
+        rule=problem.rule,
+        groups=None if layout.groups is None else layout.groups[order],
+        ordered=problem.folds.design == "ordered",
+        non_inferiority=non_inferiority,
+        attempt=attempt,
+    )

@@ -1,0 +1,130 @@
+"""What the user asked for, and the studies that it comes to. Light, so that mistakes fail at once."""
+
+import csv
+import re
+import shlex
+import sys
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..evaluation.metric_names import is_for_classes
+from ..studies.files import BUILT_IN, find_study, read_study, validated
+from ..studies.schema import Study
+
+DEMO_PREFIX = "demo-"
+
+
+@dataclass(frozen=True)
+class Options:
+    study: str | None = None
+    data: str | None = None
+    target: str | None = None
+    name: str | None = None
+    task: str | None = None
+    drop: str | None = None
+    accept: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    test: str | None = None
+    metric: str | None = None
+    folds: int | None = None
+    repeats: int | None = None
+    margin: float | None = None
+    refresh_margin: float | None = None
+    run: str | None = None
+    model: str | None = None
+    trained_on: str | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    time_limit: float | None = None
+    no_promote: bool = False
+    json: bool = False
+
+    def command(self, verb: str) -> str:
+        """The command that does the same again."""
+        words = ["ensembles", verb]
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if (
+                value is not None
+                and value is not False
+                and option.name not in ("json", "scheduler")
+            ):
+                words += [f"--{option.name.replace('_', '-')}", *[str(value)] * (value is not True)]
+        return shlex.join(words)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One study with its data. `folder` is what the study's own paths are relative to."""
+
+    study: Study
+    data: str | None
+    folder: str
+    synthetic: bool = False
+
+    def with_options(self, options: Options) -> "Plan":
+        document = self.study.model_dump(exclude_unset=True)
+        _override(document, options, ("name", "metric", "folds", "repeats"))
+        _override(document.setdefault("gate", {}), options, ("margin", "refresh_margin"))
+        data = document["data"]
+        _override(data, options, ("target", "task", "group", "time", "weight"))
+        for key in ("drop", "accept"):
+            if listed := getattr(options, key):
+                data[key] = list(dict.fromkeys([*data.get(key, []), *_names(listed)]))
+        if options.test:
+            data["test"] = _absolute(options.test)
+        synthetic = self.synthetic and not options.data
+        if synthetic and not document["name"].startswith(DEMO_PREFIX):
+            document["name"] = DEMO_PREFIX + document["name"]
+        study = validated(Study, document, "The options")
+        if study.metric and not study.data.task:
+            task = "classification" if is_for_classes(study.metric) else "regression"
+            study = study.model_copy(update={"data": study.data.model_copy(update={"task": task})})
+        source = _absolute(options.data) if options.data else self.data
+        return replace(self, study=study, data=source, synthetic=synthetic)
+
+
+def make_plans(options: Options) -> list[Plan]:
+    if options.study:
+        plans = [_plan_of(options.study)]
+    elif options.target:
+        if not options.data:
+            raise UserError("--target needs a table. Add --data FILE.")
+        name = re.sub(r"[\W_]+", "-", f"{Path(options.data).stem}-{options.target}").strip("-")
+        study = Study.model_validate({"name": name.lower() or "model", "data": {"target": "?"}})
+        plans = [Plan(study, None, str(Path.cwd()))]
+    elif options.data and Path(options.data).is_file():
+        raise UserError("Say what to predict with --target COLUMN, or give a --study.")
+    elif options.name:
+        raise UserError("--name is one model's name. Add --study or --target to say which.")
+    else:
+        plans = [_plan_of(name) for name in BUILT_IN]
+    return [plan.with_options(options) for plan in plans]
+
+
+def _plan_of(name: str) -> Plan:
+    path = find_study(name)
+    if name in BUILT_IN:
+        return Plan(read_study(path), None, str(Path.cwd()), synthetic=True)
+    # A study may name classes in files beside it.
+    sys.path.append(str(path.parent))
+    return Plan(read_study(path), None, str(path.parent))
+
+
+def _override(section: dict[str, Any], options: Options, keys: tuple[str, ...]) -> None:
+    section |= {key: getattr(options, key) for key in keys if getattr(options, key) is not None}
+
+
+def _names(listed: str) -> list[str]:
+    """Comma-separated names; one with a comma in it goes in double quotes."""
+    return [
+        name.strip() for name in next(csv.reader([listed], skipinitialspace=True)) if name.strip()
+    ]
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())

@@ -1,0 +1,78 @@
+"""What is checked of every winner, whatever the study says. Each check returns its objection."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.names import listed
+from ..evaluation.jobs import describe_error
+from ..models.metrics import Prediction
+from ..tracking.registered_model import FINGERPRINT, Version
+from .contenders import Contender
+from .fitted import Fitted, as_prediction
+from .recording import RECIPE_TAG
+
+ROWS_CHECKED = 1000
+
+
+def was_rolled_back(
+    challenger: Contender, rolled_back: list[Version], champion: Version | None
+) -> str | None:
+    """The champion's own recipe stays open, or it could never be retrained."""
+    standing = champion.tags.get(RECIPE_TAG) if champion else None
+    for version in rolled_back:
+        same_recipe = version.tags.get(RECIPE_TAG) == challenger.recipe != standing
+        if same_recipe or version.tags.get(FINGERPRINT) == challenger.fingerprint:
+            return f"it was rolled back as version {version.number}"
+    return None
+
+
+def fails_to_reproduce(packaged: Fitted, rows: np.ndarray, judged: Prediction) -> str | None:
+    """Reloaded and called as it will be served, it must give the predictions it was judged on."""
+    some = np.arange(min(len(rows), ROWS_CHECKED))
+    rows, judged = rows[some], judged.take(some)
+    sample = packaged.view.sample.take(rows)
+    try:
+        reloaded = packaged.predict(rows)
+        served = as_prediction(packaged.pulled.serve(sample.table.raw()), sample.classes)
+    except Exception as error:  # Somebody else's code.
+        return f"its packaged form fails ({describe_error(error)})"
+    pairs = (reloaded.output, judged.output), (served.point, reloaded.point)
+    # Single-precision libraries round differently with the size of the batch.
+    tolerance = 1e-4 * np.abs(judged.output).max()
+    if all(a.shape == b.shape and np.allclose(a, b, rtol=0, atol=tolerance) for a, b in pairs):
+        return None
+    return "its packaged form does not reproduce the predictions that it was judged on"
+
+
+def breaks_callers(packaged: Fitted, champion: Fitted) -> str | None:
+    """It must take what the champion's callers send, and answer in kind."""
+    X = champion.view.sample.take(champion.problem.folds.train[:50]).table.raw()
+    wanted, offered = packaged.pulled.columns, champion.pulled.columns
+    if wanted and offered and (extra := [name for name in wanted if name not in offered]):
+        return f"it needs {listed(extra)}, which the champion's callers do not send"
+    try:
+        ours = packaged.pulled.serve(X)
+    except Exception as error:  # Somebody else's code.
+        return f"it does not accept the champion's inputs ({describe_error(error)[:150]})"
+    try:
+        theirs = champion.pulled.serve(X)
+    except Exception as error:
+        return f"the champion's own answer to these rows is unknown ({describe_error(error)[:150]})"
+    classes = champion.problem.sample.classes
+    if (kind := _kind(ours, classes)) != (expected := _kind(theirs, classes)):
+        return f"it returns {kind} where the champion returns {expected}"
+    return None
+
+
+def _kind(answer: Any, classes: np.ndarray | None) -> str:
+    values = np.asarray(answer)
+    if values.size != len(values):
+        return f"{values.size // len(values)} values a row"
+    cells = pd.Series(values.ravel()).infer_objects()
+    if classes is not None and cells.isin(classes.tolist()).all():
+        return "this table's labels"
+    if cells.dtype.kind in "iuf":
+        return "numbers"
+    return f"labels such as {cells.iloc[0]!r}"
