@@ -17,9 +17,8 @@ from .evaluation.scoring import Scoring, checked_metric
 from .models.base import Model
 from .models.sample import Sample
 from .studies.building import Builder
-from .studies.portfolio import SELECTION, automatic_portfolio
+from .studies.portfolio import SELECTION, SMALL, automatic_portfolio
 
-INNER_FOLDS = 5
 
 
 class AutoEnsemble(BaseEstimator):
@@ -39,22 +38,21 @@ class AutoEnsemble(BaseEstimator):
         classify = is_classifier(self)
         metric = checked_metric(self.scoring, classify, "scoring")
         name = checked_metric(None, classify).name if callable(self.scoring) else metric.name
-        portfolio = automatic_portfolio(sample, name)
-        ensemble = Builder(portfolio, [], classify, name, INNER_FOLDS).models()[SELECTION]
+        portfolio, folds = automatic_portfolio(sample, name), 5 if len(sample) <= SMALL else 3
+        ensemble = Builder(portfolio, [], classify, name, folds).models()[SELECTION]
         if callable(self.scoring):
             ensemble.set_params(combiner__metric=self.scoring)
         return ensemble
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
-    ) -> Self:
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        """Like scikit-learn's own ensembles, takes `sample_weight`; also `groups` and `time`."""
         classify = is_classifier(self)
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, y, skip_check_array=True)
         else:
             X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", y_numeric=not classify)
         check_shape("X", *X.shape)
-        sample = Sample.of(X, y, classify, sample_weight, groups, time)
+        sample = Sample.of(X, y, classify, **fit_params)
         if sample.classes is not None:
             check_classification_targets(sample.labels())
             check_classes("y", sample.classes)

@@ -16,7 +16,7 @@ Design = Literal["shuffled", "grouped", "ordered"]
 NO_ROWS = np.arange(0)
 # (most training rows, folds, repeats): on more rows, fewer fits measure a gain as well.
 DESIGNS_BY_SIZE = ((5_000, 5, 3), (200_000, 5, 1), (np.inf, 3, 1))
-ORDERED_FOLDS = 5
+ORDERED_FOLDS = 8
 
 
 @dataclass(frozen=True)

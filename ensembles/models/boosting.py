@@ -56,9 +56,9 @@ class _Boosting(BaseEstimator):
             )
             self.booster_ = lightgbm.train(
                 params,
-                rows.subset(train),
+                rows.subset(train.tolist()),
                 self.max_rounds,
-                [rows.subset(test)],
+                [rows.subset(test.tolist())],
                 callbacks=[patience],
             )
             rounds = round(self.booster_.best_iteration * len(y) / len(train))

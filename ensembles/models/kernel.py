@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack
+from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
-from .numeric import AsClassifier, AsRegressor
+from .numeric import AsClassifier, AsRegressor, as_columns
 from .splits import SEED, Layout
 
 
@@ -21,9 +22,9 @@ class _Kernel(BaseEstimator):
 
     def __init__(
         self,
-        ridge: float = 0.03,
-        width: float = 2.0,
-        passes: int = 2,
+        ridge: float = 0.02,
+        width: float = 8.0,
+        passes: int = 1,
         max_rows: int = 4000,
         random_state: int = SEED,
     ) -> None:
@@ -38,7 +39,7 @@ class _Kernel(BaseEstimator):
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         rows = rows[weights[rows] > 0][: self.max_rows]
         X, y, weights = X[rows].astype(np.float32), y[rows], weights[rows].astype(np.float32)
-        target = (np.eye(classes)[y] if classes else y[:, None]).astype(np.float32)
+        target = as_columns(y, classes)
         self.mean_ = target.mean(axis=0)
         target -= self.mean_
         self.scale_ = np.ones(X.shape[1], dtype=np.float32)
@@ -49,12 +50,16 @@ class _Kernel(BaseEstimator):
         if classes:
             inverse = np.tril(lapack.strtri(factor, lower=1, overwrite_c=1)[0])
             left_out = target - self.coef_ / np.einsum("ij,ij->j", inverse, inverse)[:, None]
-            self._calibrate(left_out, y, classes, weights)
+            self._calibrate(left_out + self.mean_, y, weights)
+        # In double precision, a row's prediction does not depend on the rest of its batch.
+        self.centres_, self.coef_ = self.centres_.astype(float), self.coef_.astype(float)
+        self.lengths_ = np.einsum("ij,ij->i", self.centres_, self.centres_)
 
     def _solve(self, X: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
         typical = np.sqrt(2 * (X * self.scale_).var(axis=0).sum()) or 1.0
         self.scale_ = self.scale_ / np.float32(typical * self.width)
         self.centres_ = X * self.scale_
+        self.lengths_ = np.einsum("ij,ij->i", self.centres_, self.centres_)
         gram = self._kernel(self.centres_)
         np.fill_diagonal(gram, 1 + self.ridge / weights)
         factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
@@ -62,9 +67,9 @@ class _Kernel(BaseEstimator):
         return factor
 
     def _distances(self, points: np.ndarray) -> np.ndarray:
-        squared = points @ (-2 * self.centres_.T)
+        squared = (-2 * points) @ self.centres_.T
         squared += np.einsum("ij,ij->i", points, points)[:, None]
-        squared += np.einsum("ij,ij->i", self.centres_, self.centres_)
+        squared += self.lengths_
         return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
     def _kernel(self, points: np.ndarray) -> np.ndarray:
@@ -82,32 +87,24 @@ class _Kernel(BaseEstimator):
         # The floor keeps clear of denormal numbers, which are a hundred times slower.
         return np.maximum(slopes, slopes.max() / 1000) if slopes.any() else self.scale_
 
-    def _calibrate(
-        self, scores: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray
-    ) -> None:
-        def loss(p: np.ndarray) -> float:
-            return -np.log(self._proba(scores, p)[np.arange(len(y)), y] + 1e-12) @ weights / len(y)
+    def _calibrate(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        def loss(shape: np.ndarray) -> float:
+            likelihood = _probabilities(scores, *shape)[np.arange(len(y)), y]
+            return float(-np.log(likelihood + 1e-12) @ weights / len(y))
 
-        from scipy.optimize import minimize
-
-        self.cal_ = minimize(
-            loss, [1.0, -4.0, 0.0], method="Nelder-Mead", options={"xatol": 0.03, "fatol": 1e-4}
-        ).x
-
-    def _proba(self, scores, p):
-        s = (scores + self.mean_).astype(float)
-        soft = np.exp(p[1])
-        return softmax(
-            p[0] * np.log((s + np.sqrt(s * s + soft**2)) / 2 + 1e-9)
-            + p[2] * np.log(self.mean_ + 1e-6),
-            axis=1,
-        )
+        bounds, options = [(0.1, 4), (-8, 1)], {"xatol": 0.05, "fatol": 1e-3}
+        self.shape_ = minimize(loss, [1, -3], method="Nelder-Mead", bounds=bounds, options=options).x
 
     def _raw(self, X: Any) -> np.ndarray:
-        points = (X * self.scale_).astype(np.float32)
-        parts = np.array_split(points, -(-len(points) // 128))
-        scores = np.concatenate([self._kernel(part) @ self.coef_ for part in parts])
-        return self._proba(scores, self.cal_) if hasattr(self, "classes_") else scores + self.mean_
+        parts = np.array_split(X * self.scale_, -(-len(X) // 32))
+        scores = np.concatenate([self._kernel(part) @ self.coef_ for part in parts]) + self.mean_
+        return _probabilities(scores, *self.shape_) if hasattr(self, "classes_") else scores
+
+
+def _probabilities(scores: np.ndarray, power: float, log_softness: float) -> np.ndarray:
+    """Bends scores smoothly above zero, then sharpens them."""
+    positive = scores + np.hypot(scores, np.exp(log_softness))
+    return softmax(power * np.log(positive + 1e-9), axis=1)
 
 
 class KernelRegressor(AsRegressor, _Kernel):

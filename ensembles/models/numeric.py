@@ -8,6 +8,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from .splits import Layout
 
 
+def as_columns(y: np.ndarray, classes: int) -> np.ndarray:
+    """The target as one column, or as one 0/1 column for each class."""
+    return np.eye(classes, dtype=np.float32)[y] if classes else y[:, None].astype(np.float32)
+
+
 class AsRegressor(RegressorMixin):
     """The estimator learns a standardised target, and gives one column for it."""
 

@@ -31,11 +31,11 @@ class Sample:
         X: Any,
         y: Any,
         classify: bool,
-        weights: Any = None,
+        sample_weight: Any = None,
         groups: Any = None,
         time: Any = None,
     ) -> "Sample":
-        check_consistent_length(X, y, weights, groups, time)
+        check_consistent_length(X, y, sample_weight, groups, time)
         y = column_or_1d(np.asarray(y), warn=True)
         if pd.isna(y).any():
             raise ValueError("The target has missing values (NaN). Leave those rows out.")
@@ -49,7 +49,8 @@ class Sample:
             None if groups is None else _codes(groups, "groups"),
             None if time is None else _codes(time, "time"),
         )
-        return cls(Table(X), y, classes, None if weights is None else _weights(weights), layout)
+        weights = None if sample_weight is None else _weights(sample_weight)
+        return cls(Table(X), y, classes, weights, layout)
 
     def __len__(self) -> int:
         return len(self.y)
