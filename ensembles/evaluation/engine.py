@@ -167,8 +167,8 @@ class _Evaluation:
     def _inner_splits(self, part: _Part, number: int) -> list[Split]:
         ensemble = part.candidate.estimator
         shareable = ensemble.combiner.learns and ensemble.blend is None and not part.final
-        if shareable and len(self.folds.inner[number]) >= 2:
-            return self.folds.inner[number]
+        if shareable and len(shared := self.folds.inner(number, ensemble.combiner.enough_rows)) > 1:
+            return shared
         layout = part.candidate.view.sample.layout.take(part.train)
         return within(part.train, ensemble.inner_splits(layout))
 

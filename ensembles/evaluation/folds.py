@@ -54,54 +54,50 @@ class Folds:
         repeats = f" × {len(self.repeats)} repeats" if len(self.repeats) > 1 else ""
         return f"{len(self.repeats[0])} {kind}folds{repeats}"
 
-    @cached_property
-    def inner(self) -> list[list[Split]]:
-        """For each split, the other splits of its repeat, cut down to its training rows.
+    def inner(self, number: int, enough_rows: float) -> list[Split]:
+        """The other splits of this split's repeat, cut down to its training rows.
 
         The fit that leaves out folds i and j then serves both. In time order, only earlier folds
-        are left.
+        are left, and their fits are the outer ones. Otherwise the two neighbouring folds do
+        if they have `enough_rows`, which halves the fits.
         """
-        inner = []
-        for repeat in self.repeats:
-            for train, _ in repeat:
-                inside = np.zeros(self.train.max() + 1, dtype=bool)
-                inside[train] = True
-                cut = [(past[inside[past]], test[inside[test]]) for past, test in repeat]
-                inner.append([(past, test) for past, test in cut if len(past) and len(test)])
-        return inner
+        repeat, place = [(one, at) for one in self.repeats for at in range(len(one))][number]
+        if self.design != "ordered" and len(repeat) > 3 and 2 * self.n_test >= enough_rows:
+            repeat = [repeat[place - 1], repeat[(place + 1) % len(repeat)]]
+        inside = np.zeros(self.train.max() + 1, dtype=bool)
+        inside[self.splits[number][0]] = True
+        cut = [(train[inside[train]], test[inside[test]]) for train, test in repeat]
+        return [(train, test) for train, test in cut if len(train) and len(test)]
 
 
-def draw_holdout(layout: Layout, share: float, keep_groups: bool = True) -> np.ndarray:
-    if not share:
-        return NO_ROWS
-    if layout.time is not None or (layout.groups is not None and keep_groups):
-        splits = layout.hold_out(share)
-        return splits[0][1] if splits else NO_ROWS
+def draw_holdout(layout: Layout, share: float, keep_groups: bool = True) -> Split:
+    """The training rows and the holdout: scikit-learn's `train_test_split` wherever that will do."""
     rows, labels = np.arange(layout.size), layout.labels
-    if labels is not None:
-        # A class with one row cannot be on both sides, so it stays in training.
-        rows = rows[np.bincount(labels)[labels] > 1]
-        labels = labels[rows]
-        if len(np.unique(labels)) >= min(share, 1 - share) * len(rows):
-            return np.concatenate([NO_ROWS, *(test for _, test in layout.hold_out(share))])
-    return np.sort(train_test_split(rows, test_size=share, random_state=SEED, stratify=labels)[1])
+    plain = layout.time is None and (layout.groups is None or not keep_groups)
+    if plain and labels is not None:
+        counts = np.bincount(labels)
+        plain = counts.min() > 1 and len(counts) < min(share, 1 - share) * len(rows)
+    if plain and share:
+        train, test = train_test_split(rows, test_size=share, random_state=SEED, stratify=labels)
+        return train, np.sort(test)
+    return next(iter(layout.hold_out(share) if share else []), (rows, NO_ROWS))
 
 
 def draw_folds(
-    layout: Layout, holdout: np.ndarray, count: int | None = None, repeats: int | None = None
+    layout: Layout, outer: Split, count: int | None = None, repeats: int | None = None
 ) -> Folds:
-    train = np.setdiff1d(np.arange(layout.size), holdout, assume_unique=True)
-    if layout.time is not None and layout.groups is not None:
-        train = train[~np.isin(layout.groups[train], layout.groups[holdout])]
+    """`outer` is the training rows and the holdout."""
+    train, holdout = outer
     training, design = layout.take(train), _design(layout)
     _, usual_count, usual_repeats = next(row for row in DESIGNS_BY_SIZE if len(train) <= row[0])
     if design == "ordered":
         if repeats not in (None, 1):
             raise UserError("Time-ordered folds cannot be repeated. Leave out --repeats.")
         usual_count, usual_repeats = ORDERED_FOLDS, 1
-    count = count or usual_count
-    drawn = [training.folds(count, n) for n in range(repeats or usual_repeats) if len(train)]
-    if not drawn or len(drawn[0]) < count:
+    # Few distinct times or groups make fewer folds, unless a number was asked for.
+    count = count or max(3, len(training.folds(usual_count)))
+    drawn = [training.folds(count, n) for n in range(repeats or usual_repeats)]
+    if len(drawn[0]) < count:
         what = {"shuffled": "rows", "grouped": "groups", "ordered": "distinct times"}[design]
         if design == "ordered" and layout.groups is not None:
             what = "times with groups that do not return later"
@@ -109,13 +105,13 @@ def draw_folds(
     return Folds(train, holdout, [within(train, splits) for splits in drawn], design)
 
 
-def folds_from_cv(cv: Any, sample: Sample, holdout: np.ndarray) -> Folds:
+def folds_from_cv(cv: Any, sample: Sample, outer: Split) -> Folds:
     """Folds from scikit-learn's `cv`: None, a count, a splitter or a list of splits."""
     if cv is None or isinstance(cv, int):
         if cv is not None and cv < 2:
             raise UserError(f"cv is {cv}. Give at least 2 folds.")
-        return draw_folds(sample.layout, holdout, cv, None if cv is None else 1)
-    train = np.setdiff1d(np.arange(len(sample)), holdout, assume_unique=True)
+        return draw_folds(sample.layout, outer, cv, None if cv is None else 1)
+    train, holdout = np.sort(outer[0]), outer[1]
     training = sample.take(train)
     groups, time = training.layout.groups, training.layout.time
     pairs = check_cv(cv).split(training.table.raw(), training.labels(), groups)

@@ -19,6 +19,8 @@ class Combiner(BaseEstimator, ABC):
     """After `fit`, `weights_` names the members in use, with their shares (NaN in a stack)."""
 
     learns: ClassVar[bool] = True
+    # With this many out-of-fold rows, more inner fits would hardly change what it learns.
+    enough_rows: ClassVar[float] = np.inf
     weights_: dict[str, float]
 
     @abstractmethod
@@ -58,6 +60,8 @@ class HardVote(Average):
 class ScoreWeighted(Combiner):
     """Weights in proportion to each member's score, or to the inverse of its loss."""
 
+    enough_rows = 500
+
     def __init__(self, metric: str) -> None:
         self.metric = metric
 
@@ -71,19 +75,34 @@ class ScoreWeighted(Combiner):
 
 
 class Selection(Combiner):
-    """Greedy forward selection with replacement, keeping the best of `steps` steps."""
+    """Greedy forward selection with replacement, keeping the best of `steps` steps.
 
+    Members that get less than `min_weight` are left out, and the rest are selected from again.
+    """
+
+    enough_rows = 2000
     # A handful of weights is settled long before this many rows.
     MAX_ROWS = 50_000
 
-    def __init__(self, metric: str | Callable[..., float], steps: int = 25) -> None:
+    def __init__(
+        self, metric: str | Callable[..., float], steps: int = 25, min_weight: float = 0.0
+    ) -> None:
         self.metric = metric
         self.steps = steps
+        self.min_weight = min_weight
 
     def fit(self, outputs: Outputs, sample: Sample) -> Self:
-        metric = get_metric(self.metric)
         rows = np.arange(0, len(sample), -(-len(sample) // self.MAX_ROWS))
-        sample, members = sample.take(rows), [output[rows] for output in outputs.values()]
+        sample, outputs = sample.take(rows), {name: out[rows] for name, out in outputs.items()}
+        while True:
+            weights = self._weigh(outputs, self._counts(list(outputs.values()), sample)).weights_
+            lightest = min(weights, key=weights.__getitem__)
+            if weights[lightest] >= self.min_weight:
+                return self
+            outputs = {name: outputs[name] for name in weights if name != lightest}
+
+    def _counts(self, members: list[np.ndarray], sample: Sample) -> np.ndarray:
+        metric = get_metric(self.metric)
         total, counts = np.zeros_like(members[0]), np.zeros(len(members))
         best_merit, best_counts = -np.inf, np.ones(len(members))
         for step in range(1, self.steps + 1):
@@ -94,7 +113,7 @@ class Selection(Combiner):
             counts[chosen] += 1
             if merits[chosen] > best_merit:
                 best_merit, best_counts = merits[chosen], counts.copy()
-        return self._weigh(outputs, best_counts)
+        return best_counts
 
 
 class Stacker(Combiner):

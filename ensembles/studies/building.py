@@ -77,7 +77,7 @@ class Builder:
         if spec.kind == "weighted_average":
             return ScoreWeighted(spec.metric or self.metric)
         if spec.kind == "selection":
-            return Selection(spec.metric or self.metric, spec.steps)
+            return Selection(spec.metric or self.metric, spec.steps, spec.min_weight)
         meta = spec.meta or LearnerSpec(model="logistic" if self.classify else "ridge_cv")
         if meta.features:
             raise UserError(f"{place}.meta: it sees the members' outputs. Remove `features`.")

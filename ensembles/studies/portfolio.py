@@ -17,29 +17,26 @@ def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
     rows, classes = len(sample), 0 if sample.classes is None else len(sample.classes)
     # Boosting grows a tree for each class in each round, so many classes get fewer rounds.
     pace = 1.0 if classes <= 2 else 1.5 if classes <= 20 else 2.5
-    if rows <= SMALL:
-        learners = _small(rows, pace)
-    elif rows <= MEDIUM:
-        learners = _medium(rows, classes, pace)
-    else:
-        learners = _large(rows, pace)
+    tier = _small if rows <= SMALL else _medium if rows <= MEDIUM else _large
+    learners = tier(rows, classes, pace)
     members = list(learners)
     learners = {"constant": _of("constant"), "linear": _of("logistic" if classes else "ridge"), **learners}
-    selection = {"kind": "selection", "members": list(learners)}
+    selection = {"kind": "selection", "members": list(learners), "min_weight": 0.1}
     if metric in _LIKE_ACCURACY:
         selection["metric"] = "log_loss"
     ensembles = {SELECTION: selection, "average": {"kind": "average", "members": members}}
     return Portfolio.model_validate({"learners": learners, "ensembles": ensembles})
 
 
-def _small(rows: int, pace: float) -> dict[str, Any]:
+def _small(rows: int, classes: int, pace: float) -> dict[str, Any]:
     neighbours = _of("knn", n_neighbors=7, weights="distance")
     return {
         **({"knn": neighbours} if rows >= 100 else {}),
         "kernel": _of("kernel"),
-        "shallow_boosting": _boosting(0.12, leaves=6, min_leaf=3, column_share=0.8),
-        "forest": _of("forest", trees=60, column_share=0.4),
+        "shallow_boosting": _boosting(0.15, leaves=6, min_leaf=2, column_share=0.6),
+        "forest": _forest(rows, classes),
         "net": _of("net", width=128, epochs=30, knots=8, decay=1.5, dropout=0.2),
+        "sharp_net": _of("net", epochs=min(200, 120_000 // rows), knots=16, decay=4.0),
         "random_boosting": _boosting(
             0.04 * pace, leaves=63, min_leaf=5, column_share=0.6, extra_trees=True
         ),
@@ -47,30 +44,41 @@ def _small(rows: int, pace: float) -> dict[str, Any]:
 
 
 def _medium(rows: int, classes: int, pace: float) -> dict[str, Any]:
-    # A forest keeps a probability for each class in each leaf.
-    min_leaf = 1 + rows * max(classes, 4) // 100_000
     return {
-        "shallow_boosting": _boosting(0.15, leaves=6, min_leaf=3, column_share=0.8),
-        "net": _of("net"),
-        "forest": _of("forest", trees=60, column_share=0.4, min_leaf=min_leaf),
-        "deep_boosting": _boosting(0.06 * pace, leaves=24, min_leaf=20, column_share=0.5),
+        "shallow_boosting": _boosting(0.15, leaves=6, min_leaf=3, column_share=0.6),
+        "forest": _forest(rows, classes),
+        "deep_boosting": _deep(classes, pace),
+        "net": _of("net", width=128, epochs=50, knots=0, decay=1.5),
+        "sharp_net": _of("net", epochs=50, knots=12, decay=3.0),
         **({"kernel": _of("kernel")} if rows <= 5000 else {}),
         "random_boosting": _boosting(0.08 * pace, leaves=40, min_leaf=8, extra_trees=True),
     }
 
 
-def _large(rows: int, pace: float) -> dict[str, Any]:
+def _large(rows: int, classes: int, pace: float) -> dict[str, Any]:
     if rows <= LARGE:
         return {
-            "shallow_boosting": _boosting(0.15, leaves=8, min_leaf=10, column_share=0.8),
-            "deep_boosting": _boosting(0.06 * pace, leaves=48, min_leaf=20, column_share=0.5),
-            "net": _of("net", width=128, epochs=30, batch=256, knots=8),
+            "shallow_boosting": _boosting(0.15, leaves=8, min_leaf=5, column_share=0.6),
+            "deep_boosting": _deep(classes, pace),
+            "net": _of("net", width=128, epochs=30, batch=256, knots=0, decay=1.5),
+            "sharp_net": _of("net", epochs=40, batch=256, knots=12, decay=3.0),
         }
     deep = {"leaves": 127, "min_leaf": 50, "max_rounds": round(600 / pace), "refit": False}
     return {
         "deep_boosting": _boosting(0.1, column_share=0.6, **deep),
         "net": _of("net", width=128, epochs=15, batch=512, knots=4),
     }
+
+
+def _forest(rows: int, classes: int) -> dict[str, Any]:
+    # Each leaf keeps a probability for each class, so larger leaves bound the model's size.
+    min_leaf = 1 + rows * max(classes, 4) // 100_000
+    return _of("forest", trees=80, column_share=0.3 if classes else 0.6, min_leaf=min_leaf)
+
+
+def _deep(classes: int, pace: float) -> dict[str, Any]:
+    # A leaf needs more rows to estimate a probability than a value.
+    return _boosting(0.06 * pace, leaves=48, min_leaf=20 if classes else 5, column_share=0.5)
 
 
 def _boosting(rate: float, **params: Any) -> dict[str, Any]:

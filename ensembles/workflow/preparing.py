@@ -56,10 +56,10 @@ def prepare(plan: Plan) -> Prepared:
     metric = checked_metric(study.metric, classify)
     try_metric(metric, sample)
     if dataset.test_size:
-        holdout = np.arange(len(sample) - dataset.test_size, len(sample))
+        train, test = np.split(np.arange(len(sample)), [-dataset.test_size])
     else:
-        holdout = draw_holdout(sample.layout, study.holdout.share, study.holdout.keep_groups)
-    folds = draw_folds(sample.layout, holdout, study.folds, study.repeats)
+        train, test = draw_holdout(sample.layout, study.holdout.share, study.holdout.keep_groups)
+    folds = draw_folds(sample.layout, (train, test), study.folds, study.repeats)
     if not study.learners:
         portfolio = automatic_portfolio(sample.take(folds.train), metric.name)
         models = {"learners": portfolio.learners, "ensembles": portfolio.ensembles}

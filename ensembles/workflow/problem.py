@@ -141,6 +141,6 @@ def problem_from_arrays(
     layout = sample.layout
     if isinstance(cv, TimeSeriesSplit) and time is None:
         layout = replace(layout, time=np.arange(len(sample)))
-    held_out = draw_holdout(layout, 0 if listed_splits else holdout)
-    folds = folds_from_cv(cv, sample, held_out)
+    outer = draw_holdout(layout, 0 if listed_splits else holdout)
+    folds = folds_from_cv(cv, sample, outer)
     return Problem(name, View(sample), folds, metric, gate, X, scoring is None, keys)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,13 @@ def autogluon_python(folder):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "torch", "pyarrow", AUTOGLUON], check=True)
     return python
+
+
+def sides(settings, fit):
+    """Each contestant's fitting function, by name. `fit` holds AutoGluon's settings."""
+    if settings.autogluon is None:
+        return {"ours": ours}
+    return {"ours": ours, "autogluon": partial(autogluon, autogluon_python(settings.autogluon), fit)}
 
 
 def ours(train, test, target, task, metric, labels, time_predictions=False):
