@@ -20,7 +20,6 @@ from .studies.building import Builder
 from .studies.portfolio import SELECTION, SMALL, automatic_portfolio
 
 
-
 class AutoEnsemble(BaseEstimator):
     """Fits a portfolio that suits the table's size, and weighs it by greedy selection.
 

@@ -12,7 +12,6 @@ import click
 
 from .errors import UserError
 
-STARTED = time.monotonic()
 TABLE = click.Path(exists=True, dir_okay=False)
 ABOVE_ZERO = click.FloatRange(0, min_open=True)
 Decorator = Callable[[Any], Any]
@@ -73,6 +72,7 @@ def verbs() -> None:
 
 
 def _perform(verb: str, given: dict[str, Any]) -> None:
+    started = time.monotonic()
     from .workflow.options import Options, make_plans
 
     options = Options(**given)
@@ -84,7 +84,7 @@ def _perform(verb: str, given: dict[str, Any]) -> None:
     from .workflow.verbs import perform
 
     _quieten()
-    perform(verb, options, plans, STARTED)
+    perform(verb, options, plans, started)
 
 
 @verbs.command()

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -42,3 +43,29 @@ def client(empty_store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     return MlflowClient(uri, uri)
+
+
+@pytest.fixture
+def command(client, capfd):
+    """Runs `ensembles ...` in this process. `.json` parses its results; `.error` expects a refusal."""
+    from ensembles.cli import main
+
+    def call(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return stop.value.code, *capfd.readouterr()
+
+    def succeed(*arguments):
+        status, out, err = call(*arguments)
+        assert status == 0, err
+        return out
+
+    def refuse(*arguments):
+        status, _, err = call(*arguments)
+        assert status != 0 and "Traceback" not in err, err
+        return err
+
+    succeed.json = lambda *words: [json.loads(x) for x in succeed(*words, "--json").splitlines()]
+    succeed.error = refuse
+    return succeed

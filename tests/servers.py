@@ -52,7 +52,7 @@ def postgres():
         port = free_port()
         serve = f"-D data -h 127.0.0.1 -p {port} -F -c unix_socket_directories= -c jit=off"
         ping = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "tester"]
-        with _service(
+        with service(
             [programs / "postgres", *serve.split()],
             Path(folder, "postgres.log"),
             lambda: subprocess.run(ping).returncode == 0,
@@ -78,18 +78,23 @@ def mlflow_server(folder, store=None):
     ]
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "PYTEST_"))}
     quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
-
-    def ready():
-        with suppress(requests.ConnectionError):
-            return requests.get(f"{url}/health", timeout=60).ok
-
     log = folder / "server.log"
-    with _service(command, log, ready, signal.SIGKILL, cwd=folder, env=inherited | quiet):
+    with service(
+        command, log, answers(f"{url}/health"), signal.SIGKILL, cwd=folder, env=inherited | quiet
+    ):
         yield url
 
 
+def answers(url):
+    def ready():
+        with suppress(requests.ConnectionError):
+            return requests.get(url, timeout=60).ok
+
+    return ready
+
+
 @contextmanager
-def _service(command, log, ready, stop, **options):
+def service(command, log, ready, stop, **options):
     with log.open("w") as output:
         process = subprocess.Popen(
             command, stdout=output, stderr=output, start_new_session=True, **options

@@ -10,14 +10,8 @@ mean_poisson_deviance mean_gamma_deviance
 """.split()  # noqa: SIM905
 
 CLASSIFICATION = (
-    """
-log_loss accuracy balanced_accuracy top_k_accuracy brier_score d2_brier_score d2_log_loss_score
-matthews_corrcoef average_precision positive_likelihood_ratio negative_likelihood_ratio
-roc_auc roc_auc_ovo roc_auc_ovr roc_auc_ovo_weighted roc_auc_ovr_weighted
-adjusted_mutual_info_score adjusted_rand_score completeness_score fowlkes_mallows_score
-homogeneity_score mutual_info_score normalized_mutual_info_score rand_score v_measure_score
-""".split()
-    + [  # noqa: SIM905
+    ["log_loss", "accuracy", "balanced_accuracy", "top_k_accuracy", "brier_score", "d2_brier_score", "d2_log_loss_score", "matthews_corrcoef", "average_precision", "positive_likelihood_ratio", "negative_likelihood_ratio", "roc_auc", "roc_auc_ovo", "roc_auc_ovr", "roc_auc_ovo_weighted", "roc_auc_ovr_weighted", "adjusted_mutual_info_score", "adjusted_rand_score", "completeness_score", "fowlkes_mallows_score", "homogeneity_score", "mutual_info_score", "normalized_mutual_info_score", "rand_score", "v_measure_score"]
+    + [
         name + average
         for name in ("f1", "precision", "recall", "jaccard")
         for average in ("", "_weighted", "_macro", "_micro", "_samples")

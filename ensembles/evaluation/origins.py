@@ -15,6 +15,8 @@ import cloudpickle
 from .. import models
 
 MODELS_FOLDER = Path(models.__file__).parent
+# How the copies of that folder inside logged models start their names, which end in their digest.
+CARRIED = "ensembles_models_"
 # Known without searching every installed distribution, which takes a while.
 _DISTRIBUTIONS = {
     "cloudpickle": "cloudpickle",
@@ -39,7 +41,7 @@ def models_digest() -> str:
 def is_local(module: str) -> bool:
     """Whether this is the user's own code, which no version number stands for."""
     top = module.partition(".")[0]
-    if top == models.__name__.partition(".")[0] or top in sys.stdlib_module_names:
+    if _needs_no_pin(top):
         return False
     file = getattr(sys.modules.get(module), "__file__", None)
     if file is None:
@@ -54,8 +56,7 @@ def is_library(path: str) -> bool:
 def requirements(modules: Iterable[str]) -> list[str]:
     """`name==version` for each installed library that provides one of the modules."""
     tops = {module.partition(".")[0] for module in modules if not is_local(module)}
-    tops -= {*sys.stdlib_module_names, models.__name__.partition(".")[0]}
-    return sorted({pin for top in tops for pin in _pins(top)})
+    return sorted({pin for top in tops if not _needs_no_pin(top) for pin in _pins(top)})
 
 
 @contextmanager
@@ -70,6 +71,11 @@ def by_value(modules: Iterable[str]) -> Iterator[None]:
     finally:
         for name in names:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+def _needs_no_pin(top: str) -> bool:
+    ours = top == models.__name__.partition(".")[0] or top.startswith(CARRIED)
+    return ours or top in sys.stdlib_module_names
 
 
 @cache

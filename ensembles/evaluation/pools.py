@@ -20,8 +20,10 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import UserError
 from .jobs import Fit, Job, Samples, run_job
-from .origins import by_value
+from .origins import CARRIED, by_value
 
+# A forked worker starts in milliseconds and shares the table's memory. Only Linux forks safely.
+CAN_FORK = sys.platform == "linux"
 _samples: Samples = {}
 
 
@@ -46,7 +48,8 @@ class Compute:
     def open(
         self, samples: Samples, modules: set[str], interruptible: bool
     ) -> AbstractContextManager[Pool]:
-        if self.scheduler:
+        # An older release's champion brings its own code, which the cluster lacks.
+        if self.scheduler and not any(name.startswith(CARRIED) for name in modules):
             return _cluster(self.scheduler, samples, modules)
         workers = self.jobs if self.jobs and self.jobs > 0 else cpu_count()
         if (workers == 1 and not interruptible) or multiprocessing.current_process().daemon:
@@ -67,8 +70,7 @@ def _this_process(samples: Samples) -> Iterator[Pool]:
 
 @contextmanager
 def _processes(workers: int, samples: Samples) -> Iterator[Pool]:
-    # A forked worker starts in milliseconds and shares the table's memory. Only Linux forks safely.
-    context = multiprocessing.get_context("fork") if sys.platform == "linux" else None
+    context = multiprocessing.get_context("fork") if CAN_FORK else None
     executor = ProcessPoolExecutor(workers, context=context, initializer=_start, initargs=[samples])
     try:
         yield Pool(lambda job: executor.submit(_run_here, job), lambda: workers)

@@ -51,11 +51,15 @@ class Runner:
         tasks = list({task.key: task for task in tasks}.values())
         waiting = [task for task in tasks if not self._recall(task.key)]
         running: dict[Future[Fit], Task] = {}
+        turns = {recipe: turn for turn, recipe in enumerate(dict.fromkeys(t.recipe for t in tasks))}
         while (waiting or running) and (deadline is None or time.monotonic() < deadline):
             if self._pool is None:
                 opened = self.compute.open(samples, modules, interruptible=deadline is not None)
                 self._pool = self._stack.enter_context(opened)
-            self._submit(self._pool, waiting, running, in_order=deadline is not None)
+            # Longest first leaves no core idle at the end. Against a deadline, finishing one
+            # model after another saves more of them.
+            waiting.sort(key=lambda task: turns[task.recipe] if deadline else -self._cost(task))
+            self._submit(self._pool, waiting, running)
             timeout = None if deadline is None else max(0, deadline - time.monotonic())
             for future in wait(running, timeout, FIRST_COMPLETED).done:
                 self._record(running.pop(future), future)
@@ -70,13 +74,7 @@ class Runner:
         self._stack.close()
         self._pool = None
 
-    def _submit(
-        self, pool: Pool, waiting: list[Task], running: dict[Future[Fit], Task], in_order: bool
-    ) -> None:
-        # Longest first leaves no core idle at the end. Against a deadline, finishing one
-        # model after another saves more of them.
-        if not in_order:
-            waiting.sort(key=self._cost, reverse=True)
+    def _submit(self, pool: Pool, waiting: list[Task], running: dict[Future[Fit], Task]) -> None:
         # One job queued behind each worker hides the time that results spend in transit.
         for _ in range(min(len(waiting), max(1, 2 * pool.workers()) - len(running))):
             task = waiting.pop(0)

@@ -52,7 +52,10 @@ class _Boosting(BaseEstimator):
         rounds = min(self.max_rounds, 100)
         for train, test in splits:
             patience = lightgbm.early_stopping(
-                max(10, round(2 / self.learning_rate)), verbose=False
+                max(10, round(2 / self.learning_rate)),
+                verbose=False,
+                # An easy table would otherwise creep towards zero loss for every round allowed.
+                min_delta=1e-4 if classes else 1e-7,
             )
             self.booster_ = lightgbm.train(
                 params,

@@ -23,7 +23,7 @@ class _Kernel(BaseEstimator):
     def __init__(
         self,
         ridge: float = 0.02,
-        width: float = 8.0,
+        width: float = 5.0,
         passes: int = 1,
         max_rows: int = 4000,
         random_state: int = SEED,
@@ -93,7 +93,9 @@ class _Kernel(BaseEstimator):
             return float(-np.log(likelihood + 1e-12) @ weights / len(y))
 
         bounds, options = [(0.1, 4), (-8, 1)], {"xatol": 0.05, "fatol": 1e-3}
-        self.shape_ = minimize(loss, [1, -3], method="Nelder-Mead", bounds=bounds, options=options).x
+        self.shape_ = minimize(
+            loss, [1, -3], method="Nelder-Mead", bounds=bounds, options=options
+        ).x
 
     def _raw(self, X: Any) -> np.ndarray:
         parts = np.array_split(X * self.scale_, -(-len(X) // 32))

@@ -1,8 +1,6 @@
-"""What MLflow's pyfunc loader runs: raw rows in, labels or probabilities out."""
+"""Serving any estimator: raw rows in, labels or probabilities out."""
 
-import pickle
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,6 @@ import pandas as pd
 from . import cells
 from .base import labels_and_probabilities
 from .table import DATE, NUMBER, kind_of, pick_columns
-
-MODEL_FILE, INPUTS_FILE = "model.pkl", "inputs.pkl"
 
 
 @dataclass(frozen=True)
@@ -36,6 +32,10 @@ class Inputs:
             return cls(dimensions=np.ndim(X))
         categories = {name: X[name].cat.categories.tolist() for name in X.select_dtypes("category")}
         return cls({name: kind_of(column) for name, column in X.items()}, categories, **spelling)
+
+    def answer(self, model: Any, raw: Any, probabilities: bool) -> Any:
+        X = self.typed(raw)
+        return with_probabilities(model, X) if probabilities else model.predict(X)
 
     def typed(self, raw: Any) -> Any:
         if not isinstance(raw, pd.DataFrame):
@@ -76,20 +76,6 @@ class Inputs:
         return cell.replace(self.thousands or "", "").replace(self.decimal, ".")
 
 
-class Served:
-    def __init__(self, model: Any, inputs: Inputs) -> None:
-        self.model, self.inputs = model, inputs
-
-    def get_raw_model(self) -> Any:
-        return self.model
-
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
-        X = self.inputs.typed(model_input)
-        if not (params or {}).get("probabilities"):
-            return self.model.predict(X)
-        return with_probabilities(self.model, X)
-
-
 def with_probabilities(model: Any, X: Any) -> pd.DataFrame:
     """A `prediction` column, then one `probability_<label>` column for each class."""
     if not hasattr(model, "predict_proba"):
@@ -98,10 +84,3 @@ def with_probabilities(model: Any, X: Any) -> pd.DataFrame:
     frame = pd.DataFrame(proba, columns=[f"probability_{label}" for label in model.classes_])
     frame.insert(0, "prediction", labels)
     return frame
-
-
-def _load_pyfunc(path: str) -> Served:
-    model, inputs = (
-        pickle.loads(Path(path, name).read_bytes()) for name in (MODEL_FILE, INPUTS_FILE)
-    )
-    return Served(model, inputs)

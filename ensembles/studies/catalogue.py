@@ -52,7 +52,7 @@ LEARNERS = {
     "lightgbm": _pair("lightgbm.LGBM", "codes", verbose=-1, force_col_wise=True),
     "boosting": _pair(f"{_OURS}.boosting.Boosting", "codes"),
     "forest": _pair(f"{_OURS}.forest.Forest", "codes"),
-    "kernel": _pair(f"{_OURS}.kernel.Kernel", "clipped"),
+    "kernel": _pair(f"{_OURS}.kernel.Kernel", "standard"),
     "net": _pair(f"{_OURS}.net.Net", "clipped"),
 }
 STEPS = {

@@ -65,8 +65,15 @@ def parse_study(content: bytes | str, source: str, default_name: str = "") -> St
         raise UserError(f"{source} is not YAML text. Save it as UTF-8.") from None
     if not isinstance(document, dict):
         raise UserError(f"{source} is not a study. `ensembles init` writes one to start from.")
+    inherited = {}
+    if (parent := document.get("extends")) is not None:
+        if str(parent) not in BUILT_IN:
+            raise UserError(
+                f"{source}, extends: no such built-in study. {suggest(parent, BUILT_IN)}"
+            )
+        inherited = yaml.load(BUILT_IN[parent].read_bytes(), _Loader)
     root = yaml.compose(content, _Loader)
-    return validated(Study, {"name": default_name, **document}, source, root)
+    return validated(Study, {**inherited, "name": default_name, **document}, source, root)
 
 
 def validated(kind: type[T], document: Any, source: str, root: Any = None) -> T:

@@ -6,8 +6,8 @@ from ..models.sample import Sample
 from .schema import Portfolio
 
 SELECTION = "selection"
-# Training rows up to which a table counts as small, medium or large; past that it is huge.
-SMALL, MEDIUM, LARGE = 2_500, 20_000, 200_000
+# Training rows up to which a table counts as tiny, small, medium or large; past that it is huge.
+TINY, SMALL, MEDIUM, LARGE = 100, 2_500, 20_000, 200_000
 # Log loss ranks ensembles as these do, with far less noise.
 _LIKE_ACCURACY = ("accuracy", "f1_weighted", "f1_micro", "recall_weighted", "precision_weighted")
 
@@ -20,7 +20,11 @@ def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
     tier = _small if rows <= SMALL else _medium if rows <= MEDIUM else _large
     learners = tier(rows, classes, pace)
     members = list(learners)
-    learners = {"constant": _of("constant"), "linear": _of("logistic" if classes else "ridge"), **learners}
+    learners = {
+        "constant": _of("constant"),
+        "linear": _of("logistic" if classes else "ridge"),
+        **learners,
+    }
     selection = {"kind": "selection", "members": list(learners), "min_weight": 0.1}
     if metric in _LIKE_ACCURACY:
         selection["metric"] = "log_loss"
@@ -29,18 +33,24 @@ def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
 
 
 def _small(rows: int, classes: int, pace: float) -> dict[str, Any]:
-    neighbours = _of("knn", n_neighbors=7, weights="distance")
-    return {
-        **({"knn": neighbours} if rows >= 100 else {}),
+    learners = {
+        "knn": _of("knn", n_neighbors=7, weights="distance"),
         "kernel": _of("kernel"),
         "shallow_boosting": _boosting(0.15, leaves=6, min_leaf=2, column_share=0.6),
         "forest": _forest(rows, classes),
-        "net": _of("net", width=128, epochs=30, knots=8, decay=1.5, dropout=0.2),
+        "net": _of("net", width=128, epochs=40, knots=8, decay=1.5, dropout=0.3),
         "sharp_net": _of("net", epochs=min(200, 120_000 // rows), knots=16, decay=4.0),
+        "deep_boosting": _boosting(0.05 * pace, leaves=24, min_leaf=10, column_share=0.25),
         "random_boosting": _boosting(
             0.04 * pace, leaves=63, min_leaf=5, column_share=0.6, extra_trees=True
         ),
     }
+    if classes:
+        # On few rows these two fit values well, and probabilities poorly for their cost.
+        del learners["sharp_net"], learners["deep_boosting"]
+    if rows < TINY:
+        return {name: learners[name] for name in ("kernel", "shallow_boosting", "forest")}
+    return learners
 
 
 def _medium(rows: int, classes: int, pace: float) -> dict[str, Any]:

@@ -193,6 +193,8 @@ class Portfolio(Strict):
 
 class Study(Portfolio):
     format: Literal[1] = 1
+    # A built-in study, from which every section that is not given here is taken.
+    extends: str | None = None
     name: str = Field(min_length=1)
     data: DataSpec
     metric: MetricName | None = None

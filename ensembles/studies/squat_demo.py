@@ -26,8 +26,9 @@ SHARES = {
 REPEATS = {1: 5, 2: 7, 3: 1, 4: 10, 5: 13}
 
 
-def synthetic_squats(rows: int = ROWS, seed: int = 42) -> pd.DataFrame:
-    """Both files' columns, already joined. Hidden severities drive features, score and labels."""
+def synthetic_squats(joined: bool, seed: int = 42) -> pd.DataFrame:
+    """The scores' file and, if `joined`, the compensations. Hidden severities drive them all."""
+    rows = ROWS
     random = np.random.default_rng(seed)
     counts = np.maximum(2, np.round(np.array([*SHARES.values()]) * rows / 1000)).astype(int)
     counts[0] += rows - counts.sum()
@@ -52,5 +53,6 @@ def synthetic_squats(rows: int = ROWS, seed: int = 42) -> pd.DataFrame:
     table.insert(0, "AimoScore", score)
     table["EstimatedScore"] = np.clip(1 - score + random.normal(0, 0.15, rows), 0, 1)
     table["ID"] = [f"synthetic-{number:04d}" for number in range(rows)]
-    table[list(SHARES)] = np.logaddexp(0, severity)
+    if joined:
+        table[list(SHARES)] = np.logaddexp(0, severity)
     return table

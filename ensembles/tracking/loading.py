@@ -24,8 +24,8 @@ from ..data.provenance import Provenance
 from ..errors import UserError
 from ..evaluation.jobs import describe_error
 from .connection import redact
-from .packaging import FORMAT, METADATA_KEY, PROVENANCE_FILE
-from .pickling import recognise_own_copy
+from .packaging import CODE, FORMAT, METADATA_KEY, PROVENANCE_FILE
+from .pickling import import_copies
 
 PROVENANCE_TAG = "ensembles.provenance"
 _ESTIMATOR_FLAVORS = ("sklearn", "lightgbm", "xgboost")
@@ -133,7 +133,7 @@ class Pulled:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        recognise_own_copy()
+        import_copies(self.folder / CODE)
         before = list(sys.path)
         try:
             with warnings.catch_warnings(action="ignore"):

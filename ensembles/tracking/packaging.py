@@ -19,12 +19,13 @@ from ..data.reading import Spelling
 from ..data.spec import ReadOptions
 from ..evaluation.fingerprints import Recipe
 from ..evaluation.origins import requirements
-from ..models.serving import INPUTS_FILE, MODEL_FILE, Inputs
-from .pickling import carried_name, copy_models, dump
+from ..models.serving import Inputs
+from .pickling import carried_name, copy_code, dump
+from .pyfunc_loader import INPUTS_FILE, MODEL_FILE
 
 FORMAT = 1
 METADATA_KEY, PROVENANCE_FILE = "ensembles", "provenance.npz"
-_CODE = "code"
+CODE = "code"
 # What the carried code imports whatever the model is.
 _BASICS = ("cloudpickle", "joblib", "numpy", "pandas", "scipy", "sklearn", "threadpoolctl")
 _OUTPUT_TYPES = {
@@ -69,7 +70,7 @@ def save_model(folder: Path, estimator: Any, recipe: Recipe, origin: Origin, **i
     """Fill `folder`, and return the size of the pickled estimator. `ids` go into MLmodel."""
     modules = dump(estimator, folder / MODEL_FILE, recipe.modules)
     dump(origin.inputs, folder / INPUTS_FILE)
-    copy_models(folder / _CODE)
+    copy_code(folder / CODE, modules)
     (folder / PROVENANCE_FILE).write_bytes(origin.provenance.to_bytes())
     _write_environment(
         folder, [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
@@ -87,8 +88,8 @@ def save_model(folder: Path, estimator: Any, recipe: Recipe, origin: Origin, **i
     model.model_size_bytes = size
     mlflow.pyfunc.add_to_model(
         model,
-        loader_module=f"{carried_name()}.serving",
-        code=_CODE,
+        loader_module=f"{carried_name()}.pyfunc_loader",
+        code=CODE,
         conda_env="conda.yaml",
         python_env="python_env.yaml",
     )
@@ -97,7 +98,7 @@ def save_model(folder: Path, estimator: Any, recipe: Recipe, origin: Origin, **i
         pickled_model=MODEL_FILE,
         sklearn_version=sklearn.__version__,
         serialization_format="cloudpickle",
-        code=_CODE,
+        code=CODE,
     )
     model.save(str(folder / "MLmodel"))
     return size

@@ -7,8 +7,10 @@ and never in its place.
 
 import shutil
 import sys
+import tempfile
 import types
-from importlib import import_module
+from functools import cache
+from importlib import import_module, invalidate_caches
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO
@@ -17,25 +19,50 @@ import cloudpickle
 
 from .. import models
 from ..errors import UserError
-from ..evaluation.origins import MODELS_FOLDER, by_value, models_digest
+from ..evaluation.fingerprints import digest
+from ..evaluation.origins import CARRIED, MODELS_FOLDER, by_value, models_digest
+from . import pyfunc_loader
 
 _PACKAGE = models.__name__.partition(".")[0]
 
 
 def carried_name() -> str:
-    return f"ensembles_models_{models_digest()}"
+    return CARRIED + digest(models_digest(), Path(pyfunc_loader.__file__).read_bytes())[:12]
 
 
-def copy_models(folder: Path) -> None:
-    shutil.copytree(MODELS_FOLDER, folder / carried_name(), ignore=shutil.ignore_patterns("__pyc*"))
+def copy_code(folder: Path, modules: set[str]) -> None:
+    """This release's copy, and that of any other release whose champion was refitted."""
+    tops = {name.partition(".")[0] for name in modules if name.startswith(CARRIED)}
+    sources = {name: sys.modules[name].__path__[0] for name in tops}
+    for name, source in (sources | {carried_name(): MODELS_FOLDER}).items():
+        shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(pyfunc_loader.__file__, folder / carried_name())
 
 
-def recognise_own_copy() -> None:
-    """Let a copy that equals the installed code resolve to it, so that its fits can be shared."""
-    sys.modules[carried_name()] = models
-    for source in MODELS_FOLDER.glob("[!_]*.py"):
-        module = import_module(f"{models.__name__}.{source.stem}")
-        sys.modules[f"{carried_name()}.{source.stem}"] = module
+def import_copies(folder: Path) -> None:
+    """Make the copies in a model's code folder importable for as long as this process lives.
+
+    One that equals the installed code resolves to it, so that its fits can be shared.
+    """
+    for copy in folder.glob(f"{CARRIED}*"):
+        if copy.name == carried_name():
+            own = [
+                import_module(f"{models.__name__}.{p.stem}") for p in MODELS_FOLDER.glob("[!_]*.py")
+            ]
+            sys.modules[copy.name] = models
+            for module in (*own, pyfunc_loader):
+                sys.modules[f"{copy.name}.{module.__name__.rpartition('.')[2]}"] = module
+        elif copy.name not in sys.modules:
+            shutil.copytree(copy, Path(_lasting_folder().name, copy.name), dirs_exist_ok=True)
+            invalidate_caches()
+            import_module(copy.name)
+
+
+@cache
+def _lasting_folder() -> tempfile.TemporaryDirectory[str]:
+    folder = tempfile.TemporaryDirectory(prefix="ensembles-")
+    sys.path.append(folder.name)
+    return folder
 
 
 def dump(value: Any, path: Path, own_modules: frozenset[str] = frozenset()) -> set[str]:

@@ -88,12 +88,15 @@ class Registry:
         tags: dict[str, str],
         description: str,
     ) -> Version:
-        """The version with this fingerprint, which is created if there is none."""
+        """The version with this fingerprint, with these tags. It is created if there is none."""
         with self._locked() as state:
             if not state.exists:
                 self._model.create()
             elif existing := self.find(fingerprint):
-                return existing
+                if tags.items() <= existing.tags.items():
+                    return existing
+                self._model.set_version_tags(existing, dict(tags))
+                return self.version(existing.number)
             tags = {**tags, FINGERPRINT: fingerprint}
             return self._model.add_version(source, run_id, model_id, tags, description)
 

@@ -9,8 +9,8 @@ from ..errors import UserError
 from ..evaluation.jobs import predict
 from ..evaluation.runner import OUT_OF_TIME
 from ..gate.verdict import Verdict
-from ..tracking.loading import Pulled
 from ..models.metrics import Prediction
+from ..tracking.loading import Pulled
 from ..tracking.registry import Version
 from .contenders import Contender
 from .defender import Defender

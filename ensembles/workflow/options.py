@@ -108,11 +108,13 @@ def make_plans(options: Options) -> list[Plan]:
 
 def _plan_of(name: str) -> Plan:
     path = find_study(name)
+    study = read_study(path)
     if name in BUILT_IN:
-        return Plan(read_study(path), None, str(Path.cwd()), synthetic=True)
+        return Plan(study, None, str(Path.cwd()), synthetic=True)
     # A study may name classes in files beside it.
     sys.path.append(str(path.parent))
-    return Plan(read_study(path), None, str(path.parent))
+    same_data = bool(study.extends) and study.data == read_study(BUILT_IN[str(study.extends)]).data
+    return Plan(study, None, str(path.parent), synthetic=same_data)
 
 
 def _override(section: dict[str, Any], options: Options, keys: tuple[str, ...]) -> None:

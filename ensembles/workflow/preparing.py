@@ -36,7 +36,11 @@ class Prepared:
     @cached_property
     def baseline(self) -> Candidate | None:
         spec = self.plan.study.baseline
-        return Candidate(self._builder.learner(spec, "baseline"), self.problem.view) if spec else None
+        if spec is None:
+            return None
+        if spec.model_fields_set == {"model"} and spec.model in self.candidates:
+            return self.candidates[spec.model]
+        return Candidate(self._builder.learner(spec, "baseline"), self.problem.view)
 
     @property
     def _builder(self) -> Builder:
@@ -48,7 +52,7 @@ class Prepared:
 
 def prepare(plan: Plan) -> Prepared:
     study = plan.study
-    source = synthetic_squats() if plan.synthetic else plan.data
+    source = synthetic_squats(bool(study.data.join)) if plan.synthetic else plan.data
     dataset = load(study.data, source, Path(plan.folder))
     frame, classify = dataset.frame, dataset.task == "classification"
     X, y = frame[dataset.features], frame[dataset.target]

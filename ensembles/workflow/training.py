@@ -10,7 +10,7 @@ from ..evaluation.fingerprints import digest
 from ..report.markdown import escape_markdown
 from ..report.records import Role
 from ..tracking.history import Event
-from ..tracking.loading import Pulled
+from ..tracking.loading import PROVENANCE_TAG, Pulled
 from ..tracking.registry import Version
 from ..tracking.runs import Record, Tracker
 from .attempts import describe_data
@@ -98,12 +98,14 @@ def register(
     """`fitted` is the logged model itself, where it was not trained here."""
     about = f"Logged as {fitted.uri}." if fitted else f"Trained on {problem.source}."
     tags = {"ensembles.model": contender.name[:250], RECIPE_TAG: contender.recipe}
+    if fitted and PROVENANCE_TAG in fitted.tags:
+        tags[PROVENANCE_TAG] = fitted.tags[PROVENANCE_TAG]
     return context.registry.register(
         fitted.uri if fitted else contender.uri,
         run_id=contender.run_id,
         model_id=contender.model_id,
         fingerprint=contender.fingerprint,
-        tags=tags | synthetic_tag(problem) | (fitted.tags if fitted else {}),
+        tags=tags | synthetic_tag(problem),
         description=escape_markdown(f"{contender.name}. {about}"),
     )
 

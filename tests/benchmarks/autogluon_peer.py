@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
-
 from stopwatch import prediction_times
 
 folder = Path(sys.argv[1])

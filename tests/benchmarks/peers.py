@@ -23,7 +23,9 @@ def autogluon_python(folder):
     python = Path(folder).absolute() / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "torch", "pyarrow", AUTOGLUON], check=True)
+        subprocess.run(
+            [python, "-m", "pip", "install", "-q", "torch", "pyarrow", AUTOGLUON], check=True
+        )
     return python
 
 
@@ -31,7 +33,10 @@ def sides(settings, fit):
     """Each contestant's fitting function, by name. `fit` holds AutoGluon's settings."""
     if settings.autogluon is None:
         return {"ours": ours}
-    return {"ours": ours, "autogluon": partial(autogluon, autogluon_python(settings.autogluon), fit)}
+    return {
+        "ours": ours,
+        "autogluon": partial(autogluon, autogluon_python(settings.autogluon), fit),
+    }
 
 
 def ours(train, test, target, task, metric, labels, time_predictions=False):

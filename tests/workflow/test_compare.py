@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    TimeSeriesSplit,
+    cross_val_score,
+)
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+
+from ensembles import UserError, compare, corrected_ttest
+from tests.support import Spy, numbers, spied
+
+X, y = numbers()
+GROUPS = np.arange(300) // 10
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups"),
+    [(RepeatedKFold(n_splits=5, n_repeats=2, random_state=0), None), (GroupKFold(5), GROUPS)],
+)
+def test_t_is_that_of_scikit_learns_own_scores(cv, groups):
+    models = Ridge(), KNeighborsRegressor()
+    scores = [
+        cross_val_score(m, X, y, cv=cv, groups=groups, scoring="neg_mean_absolute_error")
+        for m in models
+    ]
+    verdict = compare(*models, X, y, cv=cv, groups=groups, scoring="neg_mean_absolute_error")
+    assert verdict.t == pytest.approx(corrected_ttest(*scores, 240, 60).t)
+    assert verdict.outcome == "better" and verdict.promoted_version is None
+
+
+def test_worse_identical_and_failing_challengers_never_pass():
+    assert compare(DummyRegressor(), Ridge(), X, y).outcome == "worse"
+    assert not compare(ExtraTreeRegressor(), ExtraTreeRegressor(), X, y).passed
+    assert compare(KNeighborsRegressor(999), Ridge(), X, y).outcome == "blocked"
+    assert compare(Ridge(), KNeighborsRegressor(999), X, y).outcome == "blocked"
+
+
+def test_the_best_of_several_wins_and_margins_apply():
+    verdict = compare({"knn": KNeighborsRegressor(), "ridge": Ridge()}, DummyRegressor(), X, y)
+    assert verdict.challenger == "ridge" and len(verdict.tests) == 2
+    assert not compare(Ridge(), DummyRegressor(), X, y, margin=verdict.gain).passed
+    assert compare(Ridge(1.01), Ridge(), X, y).outcome == "inconclusive"
+    assert compare(Ridge(1.01), Ridge(), X, y, equivalence=0.01).outcome == "equivalent"
+
+
+def test_a_frozen_model_that_has_seen_the_rows_is_not_compared():
+    memoriser = make_pipeline(FrozenEstimator(DecisionTreeRegressor().fit(X, y)))
+    verdict = compare(memoriser, Ridge(), X, y)
+    assert verdict.outcome == "blocked" and "frozen" in verdict.reason
+
+
+def test_weights_reach_a_pipelines_last_step(tmp_path):
+    weighted = make_pipeline(StandardScaler(), Spy(str(tmp_path / "log")))
+    compare(weighted, KNeighborsRegressor(), X, y, sample_weight=np.full(300, 2.0), cv=3)
+    assert [set(fit["weights"]) for fit in spied(tmp_path / "log")] == [{2.0}] * 3
+
+
+@pytest.mark.parametrize("table", [X.to_numpy(), X.to_numpy().tolist(), sparse.csr_array(X)])
+def test_takes_arrays_lists_and_sparse_matrices(table):
+    assert compare(Ridge(), DummyRegressor(), table, y.to_numpy(), cv=TimeSeriesSplit(8)).passed
+
+
+def test_a_classifier_without_probabilities_is_not_beaten_for_that():
+    X, labels = numbers(classes=2)
+    assert "accuracy" in compare(LogisticRegression(), LinearSVC(), X, labels).reason
+    assert (
+        compare(LogisticRegression(), LinearSVC(), X, labels, scoring="neg_log_loss").outcome
+        == "blocked"
+    )
+    assert compare(LinearSVC(), DummyClassifier(), X, labels, scoring="roc_auc").passed
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": KFold(5, shuffle=True, random_state=0), "groups": GROUPS}, "on both sides"),
+        ({"cv": KFold(5), "time": np.arange(300)}, "not earlier"),
+        ({"scoring": "f1"}, "does not suit regression"),
+        ({"sample_weight": np.ones(3)}, "inconsistent numbers"),
+        ({"alpha": 2}, "alpha"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises(UserError, match=message):
+        compare(Ridge(), DummyRegressor(), X, y, **options)

@@ -1,0 +1,275 @@
+from pathlib import Path
+
+import lightgbm
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from mlflow.models import infer_signature
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from ensembles import AutoEnsembleRegressor, UserError, challenge
+from ensembles.workflow import challenging
+from tests.support import aliases, numbers, stages, write_study
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+OLD_X, OLD_Y = numbers(seed=1)
+X, y = numbers(600)
+
+
+class Wrapped(mlflow.pyfunc.PythonModel):
+    def __init__(self, model):
+        self.model = model
+
+    def predict(self, context, model_input, params=None):
+        return self.model.predict(model_input)
+
+
+class Forgetful(RegressorMixin, BaseEstimator):
+    """Loses what it learnt once it is loaded from a logged model."""
+
+    def fit(self, X, y):
+        self.ridge_ = Ridge().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.ridge_.predict(X) * getattr(self, "scale_", 1)
+
+    def __setstate__(self, state):
+        import inspect
+
+        logged = any(frame.function == "_load_pyfunc" for frame in inspect.stack(0))
+        self.__dict__ = state | ({"scale_": 0.9} if logged else {})
+
+
+def log(client, model, flavor="sklearn", inputs=OLD_X, **options):
+    options |= {"pip_requirements": [], "signature": infer_signature(inputs)}
+    run_id = client.create_run("0").info.run_id
+    folder = Path(f"saved-{run_id}")
+    if flavor == "pyfunc":
+        mlflow.pyfunc.save_model(folder, python_model=Wrapped(model), **options)
+    else:
+        pickled = {} if flavor == "xgboost" else {"serialization_format": "cloudpickle"}
+        getattr(mlflow, flavor).save_model(model, folder, **options, **pickled)
+    return folder.absolute()
+
+
+def crown(client, model, flavor="sklearn", by="alias", **options):
+    folder = log(client, model, flavor, **options)
+    client.create_registered_model("m")
+    client.create_model_version("m", str(folder))
+    if by == "alias":
+        client.set_registered_model_alias("m", "champion", "1")
+    else:
+        client.transition_model_version_stage("m", "1", "Production")
+    return folder
+
+
+def adopt(command, features=OLD_X, target=OLD_Y, *options):
+    features.assign(y=target).to_csv("old.csv", index=False)
+    command("adopt", "--name", "m", "--trained-on", "old.csv", *options)
+
+
+def stump():
+    return DecisionTreeRegressor(max_depth=1).fit(OLD_X, OLD_Y)
+
+
+def test_three_lines_gate_a_pipeline(client):
+    first = challenge(KNeighborsRegressor(), X, y, name="m")
+    second = challenge(Ridge(), X, y, name="m")
+    third = challenge(DummyRegressor(), X, y, name="m")
+    assert [v.promoted_version for v in (first, second, third)] == [1, 2, None]
+    assert stages(client, "m") == {1: "Archived", 2: "Production", 3: "Staging"}
+    assert isinstance(mlflow.sklearn.load_model("models:/m@champion"), Ridge)
+    assert mlflow.active_run() is None
+
+
+def test_arrays_and_the_automatic_ensemble_can_challenge(client):
+    table = X.to_numpy()[:150]
+    assert challenge(KNeighborsRegressor(), table, y[:150], name="m").passed
+    assert challenge(AutoEnsembleRegressor(), table, y[:150], name="m", cv=5).promoted_version == 2
+    assert mlflow.pyfunc.load_model("models:/m@champion").predict(table).shape == (150,)
+
+
+@pytest.mark.parametrize(
+    ("flavor", "by"), [("sklearn", "alias"), ("sklearn", "stage"), ("lightgbm", "alias")]
+)
+def test_somebody_elses_champion_is_found_and_refitted(client, flavor, by):
+    model = stump() if flavor == "sklearn" else lightgbm.LGBMRegressor(n_estimators=3, verbose=-1)
+    crown(client, model.fit(OLD_X, OLD_Y), flavor, by)
+    verdict = challenge(Ridge(), X, y, name="m")
+    assert (verdict.comparison, verdict.promoted_version) == ("refit", 2)
+    assert stages(client, "m") == {1: "Archived", 2: "Production"}
+
+
+@pytest.mark.parametrize(
+    ("flavor", "make", "why"),
+    [
+        ("pyfunc", stump, "not a scikit-learn estimator"),
+        (
+            "xgboost",
+            lambda: xgboost.XGBRegressor(n_estimators=2).fit(OLD_X, OLD_Y),
+            "XGBoost flavor",
+        ),
+        ("sklearn", lambda: make_pipeline(FrozenEstimator(stump())), "frozen"),
+    ],
+)
+def test_a_champion_that_cannot_be_refitted_is_met_on_unseen_rows(
+    command, client, flavor, make, why
+):
+    crown(client, make(), flavor)
+    unknown = challenge(Ridge(), X, y, name="m")
+    assert (
+        unknown.outcome == "blocked"
+        and why in unknown.reason
+        and "ensembles adopt" in unknown.reason
+    )
+    adopt(command)
+    all_seen = challenge(Ridge(), OLD_X, OLD_Y, name="m")
+    assert all_seen.outcome == "blocked" and "no row is new" in all_seen.reason
+    verdict = challenge(Ridge(), pd.concat([OLD_X, X]), pd.concat([OLD_Y, y]), name="m")
+    assert (verdict.outcome, verdict.comparison, verdict.attempt) == ("better", "unseen_rows", 1)
+    assert aliases(client, "m")["champion"] == verdict.promoted_version
+
+
+def test_new_rows_of_a_group_that_the_champion_saw_are_not_unseen(command, client):
+    crown(client, stump(), "pyfunc")
+    adopt(command, OLD_X.assign(patient=np.arange(300) % 60), OLD_Y, "--group", "patient")
+    assert "no row is new" in challenge(Ridge(), X, y, name="m", groups=np.arange(600) % 60).reason
+    assert challenge(Ridge(), X, y, name="m", groups=np.arange(600) % 60 + 60).passed
+
+
+def test_a_champion_that_refits_weaker_does_not_hand_over_the_win(command, client):
+    crown(client, Ridge().fit(OLD_X, OLD_Y).set_params(alpha=1e6))
+    verdict = challenge(KNeighborsRegressor(), X, y, name="m")
+    assert verdict.outcome == "blocked" and "refits weaker" in verdict.reason
+    adopt(command)
+    verdict = challenge(KNeighborsRegressor(), X, y, name="m")
+    assert verdict.comparison == "unseen_rows" and verdict.gain < 0
+    assert aliases(client, "m")["champion"] == 1
+
+
+def test_a_balanced_forest_from_before_scikit_learn_1_9_is_not_refitted(client):
+    X, labels = numbers(classes=3)
+    forest = RandomForestClassifier(3, max_depth=1, class_weight="balanced").fit(X, labels)
+    description = crown(client, forest) / "MLmodel"
+    description.write_text(
+        description.read_text().replace("sklearn_version: 1.", "sklearn_version: 1.8.")
+    )
+    verdict = challenge(LogisticRegression(), X, labels, name="m")
+    assert verdict.outcome == "blocked" and "class weights" in verdict.reason
+
+
+def test_a_champion_trained_on_far_more_rows_is_not_refitted(client):
+    crown(client, KNeighborsRegressor().fit(*numbers(5000, seed=2)))
+    assert "trained on 5,000 rows" in challenge(Ridge(), X, y, name="m").reason
+    assert aliases(client, "m")["champion"] == 1
+
+
+def test_retraining_needs_a_refresh_margin_and_no_loss_beyond_it(client):
+    challenge(Ridge(), OLD_X, OLD_Y, name="m")
+    tie = challenge(Ridge(), X, y, name="m")
+    assert not tie.passed and "refresh margin" in tie.reason
+    spoiled = y.copy()
+    spoiled[:480] += 1
+    assert not challenge(
+        Ridge(), X, spoiled, name="m", time=np.arange(600), refresh_margin=0.1
+    ).passed
+    verdict = challenge(Ridge(), *numbers(600, seed=3), name="m", refresh_margin=0.1)
+    assert (verdict.outcome, verdict.comparison) == ("equivalent", "non_inferiority")
+    assert aliases(client, "m")["champion"] == verdict.promoted_version
+
+
+@pytest.mark.parametrize(
+    ("guardrails", "objection"),
+    [
+        ({"max_size_mb": 1e-5}, "its size"),
+        ({"max_latency_ms": 1e-5}, "its time for one row"),
+        ({"metrics": {"max_error": 0}}, "max_error is worse"),
+        ({"slices": {"odd": {"column": "odd", "values": [1]}}}, "slice 'odd' is worse"),
+        ({"slices": {"rest": {"column": "odd", "values": [0]}}, "metrics": {"mae": 0}}, None),
+    ],
+)
+def test_guardrails(client, guardrails, objection):
+    table = X.assign(odd=(X["a"] > 1.8).astype(int))
+    target = y.where(table["odd"] == 0, np.where(X["b"] > 0, 4.0, 4.1))
+    target[table["a"].idxmax()] = -8
+    crown(client, DecisionTreeRegressor(max_depth=1).fit(table, target), inputs=table)
+    verdict = challenge(Ridge(100), table, target, name="m", guardrails=guardrails, holdout=0)
+    assert verdict.passed == (objection is None)
+    assert objection is None or (verdict.outcome == "blocked" and objection in verdict.reason)
+
+
+def test_a_class_that_must_not_get_worse(client):
+    X, labels = numbers(classes=3)
+    crown(client, DecisionTreeClassifier(max_depth=1, class_weight={"top": 99}).fit(X, labels))
+    verdict = challenge(
+        LogisticRegression(), X, labels, name="m", guardrails={"classes": {"top": 0.01}}
+    )
+    assert verdict.outcome == "blocked" and "recall of 'top'" in verdict.reason
+    with pytest.raises(UserError, match="Did you mean 'top'"):
+        challenge(LogisticRegression(), X, labels, name="m", guardrails={"classes": {"tops": 0}})
+
+
+def test_a_package_that_predicts_differently_is_kept_out(client):
+    verdict = challenge(Forgetful(), X, y, name="m")
+    assert verdict.outcome == "blocked" and "does not reproduce" in verdict.reason
+
+
+def test_a_winner_must_take_the_champions_inputs(client):
+    crown(client, Ridge().fit(OLD_X[["a"]], OLD_Y), inputs=OLD_X[["a"]])
+    verdict = challenge(Ridge(), X, y, name="m")
+    assert verdict.outcome == "blocked" and "callers do not send" in verdict.reason
+    assert "which the table lacks" in challenge(Ridge(), X.drop(columns="a"), y, name="m").reason
+
+
+def test_a_winner_must_answer_in_the_champions_kind(client):
+    X, labels = numbers(classes=3)
+    crown(
+        client,
+        DecisionTreeClassifier(max_depth=1).fit(X, labels),
+        pyfunc_predict_fn="predict_proba",
+    )
+    verdict = challenge(LogisticRegression(), X, labels, name="m")
+    assert verdict.outcome == "blocked" and "3 values a row" in verdict.reason
+
+
+def test_a_challenger_whose_champion_changed_is_tested_again(client, monkeypatch):
+    crown(client, stump())
+    register = challenging.register
+
+    def after_a_rival(*arguments):
+        monkeypatch.setattr(challenging, "register", register)
+        assert challenge(Ridge(), X, y, name="m").promoted_version == 2
+        return register(*arguments)
+
+    monkeypatch.setattr(challenging, "register", after_a_rival)
+    verdict = challenge(KNeighborsRegressor(), X, y, name="m")
+    assert verdict.outcome == "worse" and "version 2" in verdict.reason
+    assert stages(client, "m") == {1: "Archived", 2: "Production", 3: "Staging"}
+
+
+def test_any_logged_model_can_challenge(command, client, tmp_path):
+    study = ["--study", write_study(tmp_path, name="m")]
+    command("baseline", *study)
+    knn = log(client, KNeighborsRegressor().fit(OLD_X, OLD_Y))
+    assert command.json("challenge", *study, "--model", knn)[0]["verdict"]["promoted_version"] == 2
+
+    opaque = ["challenge", *study, "--model", log(client, Ridge().fit(OLD_X, OLD_Y), "pyfunc")]
+    assert "--trained-on" in command.json(*opaque)[0]["verdict"]["reason"]
+    OLD_X.assign(y=OLD_Y).to_csv("old.csv", index=False)
+    verdict = command.json(*opaque, "--trained-on", "old.csv")[0]["verdict"]
+    assert (verdict["comparison"], verdict["promoted_version"]) == ("unseen_rows", 3)
+    verdict = command.json("run", *study)[0]["verdict"]
+    assert verdict["comparison"] == "unseen_rows", verdict["reason"]
+    command("predict", "--name", "m", "--data", "old.csv")
+    assert pd.read_csv("predictions.csv")[["y", "prediction"]].corr().iloc[0, 1] > 0.9
+    assert "Cannot fetch" in command.error("challenge", *study, "--model", "models:/absent/1")
