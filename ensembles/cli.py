@@ -1,5 +1,7 @@
 """The `ensembles` command. Options are checked before anything slow is imported."""
 
+import atexit
+import gc
 import logging
 import sys
 import time
@@ -130,8 +132,8 @@ def init(out: str | None, **given: Any) -> None:
     """Audit a table and write the study that `run` would use."""
     from .workflow.options import Options, make_plans
 
-    if not (given["data"] and (given["study"] or given["target"])):
-        raise UserError("`init` needs --data, and --target or --study.")
+    if not (given["study"] or given["target"]):
+        raise UserError("`init` needs --data and --target, or a --study to spell out.")
     (plan,) = make_plans(Options(**given))
     from .workflow.initialising import write_study
     from .workflow.preparing import prepare
@@ -221,6 +223,9 @@ def _quieten() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Importing the scientific libraries makes millions of objects and no garbage.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         verbs.main(arguments, prog_name="ensembles")
     except Exception as error:

@@ -47,7 +47,7 @@ def client(empty_store, tmp_path, monkeypatch):
 
 @pytest.fixture
 def command(client, capfd):
-    """Runs `ensembles ...` in this process. `.json` parses its results; `.error` expects a refusal."""
+    """Runs `ensembles ...` in this process. `.json` parses results; `.error` expects a refusal."""
     from ensembles.cli import main
 
     def call(*arguments):

@@ -1,25 +1,76 @@
-"""Fingerprints of what a model was trained on, to find the rows that it has never seen."""
+"""Fingerprints of what a model was trained on, to find the rows that it has never seen.
+
+Stored fingerprints are compared with new ones, so the arithmetic here is part of the format.
+"""
 
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from ..errors import UserError
 from ..models.cells import BLANK_CODE, text_codes
-from ..models.table import DATE, Columns
+from ..models.table import NUMBER, Columns
 
 FORMAT = 1
 # The name under which groups are kept, whatever their column is called.
 GROUPS = "(groups)"
-# A file saved with fewer digits still holds the same rows.
-_KEPT_BITS = 16
+_AXES, _SAMPLE, _BLOCK = 4, 10_000, 20_000
+# A cell's side, as a share of the usual distance from a row to its nearest neighbour.
+_CELL_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a row falls, such that saving it with fewer digits hardly moves it.
+
+    Text, dates and whole numbers must match exactly. The `fractional` columns are scaled,
+    projected on a few fixed axes, and cut into cells.
+    """
+
+    fractional: list[int]
+    centres: list[float]
+    spreads: list[float]
+    cell: float = 1.0
+
+    @classmethod
+    def of(cls, values: np.ndarray, columns: Columns) -> "Grid":
+        some = values[:: -(-len(values) // _SAMPLE)]
+        inexact = (np.nan_to_num(some) % 1 != 0).any(axis=0) & (np.array(columns.kinds) == NUMBER)
+        levels = [np.nanquantile(column, [0.1, 0.5, 0.9]) for column in some[:, inexact].T]
+        low, centres, high = np.reshape(levels, (-1, 3)).T
+        spreads = np.where(high > low, (high - low) / 2.5, 1.0)
+        grid = cls(np.flatnonzero(inexact).tolist(), centres.tolist(), spreads.tolist())
+        points = np.unique(grid._places(some), axis=0)
+        if len(points) < 2:
+            return replace(grid, cell=1e-4)
+        nearest = np.median(KDTree(points).query(points, 2)[0][:, 1])
+        return replace(grid, cell=float(_CELL_SHARE * nearest * (len(some) / len(values)) ** 0.5))
+
+    def hashes(self, values: np.ndarray, nudges: list[tuple[float, ...]]) -> np.ndarray:
+        """For each nudge, in cells along each axis, every row's hash."""
+        blocks = []
+        for start in range(0, len(values), _BLOCK):
+            block = values[start : start + _BLOCK]
+            places, exact = self._places(block) / self.cell, block.copy()
+            exact[:, self.fractional] *= 0
+            rest = _hashed(exact)
+            blocks.append([_mixed(rest) + _hashed(np.floor(places + nudge)) for nudge in nudges])
+        return np.concatenate(blocks, axis=1)
+
+    def _places(self, values: np.ndarray) -> np.ndarray:
+        count = len(self.fractional)
+        scaled = np.arcsinh((values[:, self.fractional] - self.centres) / self.spreads)
+        axes = _mixed(np.arange(1, count * _AXES + 1, dtype=np.uint64)) / 2.0**63 - 1
+        return np.nan_to_num(scaled) @ axes.reshape(count, _AXES) / max(count, 1) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -27,26 +78,32 @@ class Provenance:
     """One hash for each training row's features, and for each value of each ID or group column."""
 
     columns: Columns
+    grid: Grid
     rows: np.ndarray
     keys: dict[str, np.ndarray]
 
     @classmethod
     def of(cls, X: Any, keys: Mapping[str, pd.Series]) -> "Provenance":
-        columns, rows = row_hashes(X)
+        columns, values = _as_values(X)
+        grid = Grid.of(values, columns)
         hashed = {name: np.setdiff1d(text_codes(key), [BLANK_CODE]) for name, key in keys.items()}
-        return cls(columns, np.sort(rows), hashed)
+        return cls(columns, grid, np.sort(grid.hashes(values, [(0.5,) * _AXES])[0]), hashed)
 
     def has_seen(self, X: Any, keys: Mapping[str, pd.Series]) -> np.ndarray:
         """For each row, whether it, its ID or its group was in training."""
-        seen = np.isin(row_hashes(X, self.columns)[1], self.rows)
+        # Rounding may have carried a row over the edge of its cell.
+        nudges = list(product((0.1, 0.9), repeat=_AXES))
+        hashes = self.grid.hashes(_as_values(X, self.columns)[1], nudges)
+        known = pd.Index(np.unique(self.rows))
+        seen = np.asarray(np.any([known.get_indexer(tried) >= 0 for tried in hashes], axis=0))
         for name in self.keys.keys() & keys.keys():
             seen |= np.isin(text_codes(keys[name]), self.keys[name])
         return seen
 
     def to_bytes(self) -> bytes:
-        about = {"format": FORMAT, "columns": asdict(self.columns), "keys": list(self.keys)}
-        stream = io.BytesIO()
-        np.savez(stream, *self.keys.values(), about=json.dumps(about), rows=self.rows)
+        about = {"format": FORMAT, "columns": asdict(self.columns), "grid": asdict(self.grid)}
+        text, stream = json.dumps(about | {"keys": list(self.keys)}), io.BytesIO()
+        np.savez(stream, *self.keys.values(), about=text, rows=self.rows)
         return stream.getvalue()
 
     @classmethod
@@ -56,30 +113,31 @@ class Provenance:
             if about["format"] > FORMAT:
                 raise UserError("This model's fingerprints come from a newer release. Upgrade.")
             names, kinds, named = (about["columns"][key] for key in ("names", "kinds", "named"))
+            columns = Columns(tuple(names), tuple(kinds), named)
             keys = {name: stored[f"arr_{number}"] for number, name in enumerate(about["keys"])}
-            return cls(Columns(tuple(names), tuple(kinds), named), stored["rows"], keys)
+            return cls(columns, Grid(**about["grid"]), stored["rows"], keys)
 
 
-def row_hashes(X: Any, columns: Columns | None = None) -> tuple[Columns, np.ndarray]:
-    """Hashes that ignore dtypes and rounding. Stored ones are compared with these, so they stay."""
+def row_hashes(X: Any) -> np.ndarray:
+    """One hash for each row, in single precision and whatever the dtypes."""
+    _, values = _as_values(X)
+    blocks = (values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK))
+    return np.concatenate([_hashed(block.astype(np.float32).astype(float)) for block in blocks])
+
+
+def _as_values(X: Any, columns: Columns | None = None) -> tuple[Columns, np.ndarray]:
     if sparse.issparse(X):
         rows = X.tolil()
         X = pd.DataFrame({"x0": [repr(row) for row in zip(rows.rows, rows.data, strict=True)]})
     elif np.ndim(X) == 1 or (isinstance(X, np.ndarray) and X.dtype.kind in "OU"):
         X = pd.DataFrame(np.asarray(X)).add_prefix("x").infer_objects()
     columns = columns or Columns.of(X)
-    values = columns.convert(X)
-    hashes = np.zeros(len(values), dtype=np.uint64)
-    exact = np.array(columns.kinds) == DATE
-    for start in range(0, len(values), 10_000):
-        block = values[start : start + 10_000]
-        fraction, exponent = np.frexp(block)
-        rounded = np.ldexp(np.round(fraction * 2**_KEPT_BITS), exponent - _KEPT_BITS)
-        block = np.where(exact | (block == np.round(block)), block, rounded) + 0.0
-        bits = np.nan_to_num(block, nan=-1e300).view(np.uint64)
-        places = np.arange(1, bits.shape[1] + 1, dtype=np.uint64)
-        hashes[start : start + 10_000] = _mixed(_mixed(bits) + places).sum(axis=1)
-    return columns, hashes
+    return columns, columns.convert(X)
+
+
+def _hashed(values: np.ndarray) -> np.ndarray:
+    bits = np.where(np.isnan(values), -1e300, values + 0.0).view(np.uint64)
+    return np.asarray(_mixed(_mixed(bits) + np.arange(bits.shape[1], dtype=np.uint64)).sum(axis=1))
 
 
 def _mixed(bits: np.ndarray) -> np.ndarray:

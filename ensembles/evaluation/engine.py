@@ -217,7 +217,7 @@ class _Evaluation:
         return Task(part.combiner, candidate.key, job)
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
-        """A selection chooses among the members that finished in time. Other rules need them all."""
+        """A selection chooses among the members that finished in time. Other rules need all."""
         if not isinstance(candidate.estimator.combiner, Selection):
             return candidate.members
         tasks = self.planned.values()

@@ -1,5 +1,6 @@
 """Digests that are equal across processes exactly when the data or the recipe is."""
 
+import dis
 import hashlib
 import io
 import pickle
@@ -7,6 +8,7 @@ import sys
 import types
 import uuid
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ..models.sample import Sample
-from .origins import is_library, is_local, models_digest, requirements
+from .origins import builds, is_library, is_local, models_digest
 
 _ALWAYS_USED = ("numpy", "scipy", "pandas", "sklearn", "lightgbm", "xgboost")
 _BOOKKEEPING = {
@@ -48,6 +50,7 @@ def sample_digest(sample: Sample) -> str:
     raw, layout = sample.table.raw(), sample.layout
     if isinstance(raw, pd.DataFrame):
         features = [part for name, column in raw.items() for part in (name, _column_digest(column))]
+        features.append(_column_digest(raw.index.to_series(index=range(len(raw)))))
     else:
         features = [joblib.hash(raw)]
     return digest(*features, sample.y, sample.classes, sample.weights, layout.groups, layout.time)
@@ -82,7 +85,7 @@ class Recipe:
     @property
     def exact(self) -> str:
         """The digest together with everything else that decides what a fit gives."""
-        return digest(self.digest, models_digest(), requirements([*self.modules, *_ALWAYS_USED]))
+        return digest(self.digest, models_digest(), builds([*self.modules, *_ALWAYS_USED]))
 
 
 class _Describer(pickle.Pickler):
@@ -106,8 +109,10 @@ class _Describer(pickle.Pickler):
             return thing.co_code, fixed, thing.co_names
         if isinstance(thing, property):
             return thing.fget, thing.fset
-        if isinstance(thing, staticmethod | classmethod):
-            return (thing.__func__,)
+        if isinstance(thing, staticmethod | classmethod) or hasattr(type(thing), "cache_info"):
+            return (thing.__wrapped__,)
+        if isinstance(thing, cached_property):
+            return (thing.func,)
         if not isinstance(thing, type | types.FunctionType | types.ModuleType):
             return None
         is_module = isinstance(thing, types.ModuleType)
@@ -131,7 +136,11 @@ class _Describer(pickle.Pickler):
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         used = {name: scope[name] for name in names if name in scope}
         # A module that the function imports as it runs is not among its globals.
-        imported = [_source_of(name) for name in names if name not in scope]
+        # One that it imports relatively is in its own package.
+        imports = sorted(_imports(code)) if local else []
+        imported = [
+            _source_of(name) for name in imports + [scope.get("__package__") or ""] * bool(imports)
+        ]
         return code, function.__defaults__, function.__kwdefaults__, cells, used, imported
 
 
@@ -150,6 +159,21 @@ def _names(code: types.CodeType) -> set[str]:
     return set(code.co_names).union(*nested)
 
 
-def _source_of(name: str) -> bytes | None:
-    spec = PathFinder.find_spec(name, [folder for folder in sys.path if not is_library(folder)])
-    return Path(spec.origin).read_bytes() if spec and spec.origin else None
+def _imports(code: types.CodeType) -> set[str]:
+    own = {step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"}
+    nested = (_imports(inner) for inner in code.co_consts if isinstance(inner, types.CodeType))
+    return own.union(*nested)
+
+
+def _source_of(name: str) -> list[bytes]:
+    """The user's own module or whole package by this name, if there is one."""
+    folders = [folder for folder in sys.path if not is_library(folder)]
+    spec = PathFinder.find_spec(name.partition(".")[0], folders) if name else None
+    if spec is None:
+        return []
+    inside = (
+        file
+        for place in spec.submodule_search_locations or ()
+        for file in Path(place).rglob("*.py")
+    )
+    return [Path(file).read_bytes() for file in sorted(inside) or filter(None, [spec.origin])]

@@ -71,7 +71,7 @@ class Folds:
 
 
 def draw_holdout(layout: Layout, share: float, keep_groups: bool = True) -> Split:
-    """The training rows and the holdout: scikit-learn's `train_test_split` wherever that will do."""
+    """The training rows and the holdout: from `train_test_split` wherever that will do."""
     rows, labels = np.arange(layout.size), layout.labels
     plain = layout.time is None and (layout.groups is None or not keep_groups)
     if plain and labels is not None:

@@ -77,11 +77,19 @@ def describe_error(error: Exception) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:400]
 
 
-def seeded(estimator: Any) -> Any:
-    """An unfitted copy in which nothing is left to chance, so that a second try gives the same."""
+def standardised(estimator: Any) -> Any:
+    """An unfitted copy that leaves nothing to chance, and uses one thread of the full pool."""
     estimator = clone(estimator)
-    unset = [key for key, value in _parameters(estimator, "random_state").items() if value is None]
-    return estimator.set_params(**dict.fromkeys(unset, SEED))
+    parameters, changes = estimator.get_params(), {}
+    for key, value in parameters.items():
+        path, _, name = key.rpartition("__")
+        # To scikit-learn alone, `n_jobs=None` means one thread.
+        from_sklearn = type(parameters.get(path, estimator)).__module__.startswith("sklearn.")
+        if name == "n_jobs" and (value is not None or not from_sklearn):
+            changes[key] = 1
+        elif name == "random_state" and value is None:
+            changes[key] = SEED
+    return estimator.set_params(**changes)
 
 
 def fit(estimator: Any, sample: Sample) -> Any:
@@ -91,18 +99,8 @@ def fit(estimator: Any, sample: Sample) -> Any:
     extras = fit_parameters(
         model, sample_weight=sample.weights, groups=sample.layout.groups, time=sample.layout.time
     )
-    single_threaded(model).fit(sample.table.raw(), sample.labels(), **extras)
+    model.fit(sample.table.raw(), sample.labels(), **extras)
     return model
-
-
-def single_threaded(estimator: Any) -> Any:
-    """The pool already fills every core. To scikit-learn alone, `n_jobs=None` means one."""
-    parameters = estimator.get_params()
-    for key, value in _parameters(estimator, "n_jobs").items():
-        owner = parameters.get(key.removesuffix("__n_jobs")) if "__" in key else estimator
-        if value is not None or not type(owner).__module__.startswith("sklearn."):
-            estimator.set_params(**{key: 1})
-    return estimator
 
 
 def predict(model: Any, sample: Sample) -> Prediction:
@@ -125,7 +123,7 @@ def predict_raw(model: Any, X: Any, classes: np.ndarray | None) -> Prediction:
         point, given = labels_and_probabilities(model, X)
         # A spare last column takes the classes that this table lacks.
         proba = np.zeros((len(point), len(classes) + 1))
-        proba[:, pd.Index(classes).get_indexer(model.classes_)] = given
+        proba[:, _places(model.classes_, classes)] = given
         proba = proba[:, :-1]
     else:
         point = model.predict(X)
@@ -136,12 +134,14 @@ def predict_raw(model: Any, X: Any, classes: np.ndarray | None) -> Prediction:
 
 def class_codes(labels: Any, classes: np.ndarray) -> np.ndarray:
     labels = np.asarray(labels).ravel()
-    codes = pd.Index(classes).get_indexer(labels)
+    codes = _places(labels, classes)
     if (codes < 0).any():
         raise ValueError(f"it predicts {labels[codes < 0].tolist()[0]!r}, which the target lacks")
     return codes
 
 
-def _parameters(estimator: Any, name: str) -> dict[str, Any]:
-    parameters = estimator.get_params()
-    return {key: value for key, value in parameters.items() if key.rpartition("__")[2] == name}
+def _places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    # XGBoost answers 0 and 1 for False and True, which pandas keeps apart.
+    known, asked = (pd.Index(side).infer_objects() for side in (classes, labels))
+    known, asked = (side.astype(int) if side.dtype == bool else side for side in (known, asked))
+    return np.asarray(known.get_indexer(asked))

@@ -59,6 +59,19 @@ def requirements(modules: Iterable[str]) -> list[str]:
     return sorted({pin for top in tops if not _needs_no_pin(top) for pin in _pins(top)})
 
 
+def builds(modules: Iterable[str]) -> list[str]:
+    """As `requirements`, but telling apart builds of one version that came from a folder or URL."""
+    return [_build(pin) for pin in requirements(modules)]
+
+
+@cache
+def _build(pin: str) -> str:
+    installed = metadata.distribution(pin.partition("==")[0])
+    return pin + (
+        installed.read_text("RECORD") or "" if installed.read_text("direct_url.json") else ""
+    )
+
+
 @contextmanager
 def by_value(modules: Iterable[str]) -> Iterator[None]:
     """Make cloudpickle include the user's own code, for a reader that cannot import it."""

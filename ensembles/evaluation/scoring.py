@@ -63,11 +63,11 @@ def usual_metrics(classify: bool) -> tuple[Metric, ...]:
 
 
 def safe_score(metric: Metric, sample: Sample, prediction: Prediction) -> float:
-    """NaN where the metric is undefined, as AUC is on one class."""
+    """NaN where the metric is undefined, as AUC is on one class or on labels alone."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return metric.score(sample, prediction)
-    except ValueError:
+    except (ValueError, AttributeError):
         return np.nan
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
 from ..errors import UserError, suggest
@@ -73,6 +73,10 @@ class Verdict:
     @classmethod
     def blocked(cls, reason: str, challenger: str | None = None) -> "Verdict":
         return cls("blocked", challenger, reason=reason)
+
+    def adding(self, clause: str) -> "Verdict":
+        """With one more clause at the end of its sentence."""
+        return replace(self, reason=f"{self.reason.rstrip('.')}; {clause}.")
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON: NaN and infinities become None."""

@@ -15,6 +15,7 @@ VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.15, 30_000
 class _Boosting(BaseEstimator):
     """Stops early on a validation split that respects groups and time.
 
+    It waits `patience` / `learning_rate` rounds for a gain.
     With `refit`, it then trains again on all rows, which is worth its cost on small tables.
     """
 
@@ -27,7 +28,7 @@ class _Boosting(BaseEstimator):
         l2: float = 1.0,
         extra_trees: bool = False,
         max_rounds: int = 1000,
-        bins: int = 255,
+        patience: float = 2.0,
         refit: bool = False,
         random_state: int = SEED,
     ) -> None:
@@ -38,7 +39,7 @@ class _Boosting(BaseEstimator):
         self.l2 = l2
         self.extra_trees = extra_trees
         self.max_rounds = max_rounds
-        self.bins = bins
+        self.patience = patience
         self.refit = refit
         self.random_state = random_state
 
@@ -52,7 +53,7 @@ class _Boosting(BaseEstimator):
         rounds = min(self.max_rounds, 100)
         for train, test in splits:
             patience = lightgbm.early_stopping(
-                max(10, round(2 / self.learning_rate)),
+                max(10, round(self.patience / self.learning_rate)),
                 verbose=False,
                 # An easy table would otherwise creep towards zero loss for every round allowed.
                 min_delta=1e-4 if classes else 1e-7,
@@ -80,7 +81,6 @@ class _Boosting(BaseEstimator):
             "feature_fraction_bynode": self.column_share,
             "lambda_l2": self.l2,
             "extra_trees": self.extra_trees,
-            "max_bin": self.bins,
             "bin_construct_sample_cnt": 50_000,
             "force_row_wise": True,
             "num_threads": 1,

@@ -11,7 +11,7 @@ from .splits import SEED, Layout
 
 
 class _Forest(BaseEstimator):
-    """scikit-learn's trees without its forest, which spends longer on each call than the trees do."""
+    """scikit-learn's trees without its forest, whose overhead on a call outweighs the trees."""
 
     def __init__(
         self,

@@ -20,6 +20,9 @@ class _Kernel(BaseEstimator):
     calibrated on closed-form leave-one-out predictions. Past `max_rows`, it fits a sample.
     """
 
+    centres_: np.ndarray
+    coef_: np.ndarray
+
     def __init__(
         self,
         ridge: float = 0.02,

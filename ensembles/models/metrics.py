@@ -32,7 +32,9 @@ class Prediction:
     @classmethod
     def joined(cls, parts: list["Prediction"]) -> "Prediction":
         fields = zip(*((part.point, part.proba, part.decision) for part in parts), strict=True)
-        point, *rest = (None if f[0] is None else np.concatenate(f) for f in fields)
+        point, *rest = (
+            None if any(part is None for part in f) else np.concatenate(f) for f in fields
+        )
         return cls(np.asarray(point), *rest)
 
     @property

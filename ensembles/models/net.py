@@ -83,7 +83,7 @@ class _Net(BaseEstimator):
     def _place_knots(self, X: np.ndarray) -> None:
         shares = np.linspace(0, 1, min(self.knots, MAX_RAMPS // X.shape[1]) + 1)
         quantiles = np.quantile(X, shares, axis=0, method="nearest").T
-        varied = ((quantiles[:, 0] < X) & (quantiles[:, -1] > X)).any(axis=0)
+        varied = ((quantiles[:, 0] < X) & (quantiles[:, -1] > X)).sum(axis=0) > 0
         columns, places = np.nonzero((np.diff(quantiles) > 1e-6) & varied[:, None])
         starts, ends = quantiles[columns, places], quantiles[columns, places + 1]
         self.ramps_ = columns, (starts + ends) / 2, 1 / (ends - starts)

@@ -17,6 +17,7 @@ class Inputs:
 
     kinds: dict[str, str] = field(default_factory=dict)
     categories: dict[str, list[Any]] = field(default_factory=dict)
+    zones: dict[str, Any] = field(default_factory=dict)
     # For a model that was fitted on an array, which has no named columns.
     dimensions: int = 2
     decimal: str = "."
@@ -31,7 +32,9 @@ class Inputs:
         if not (isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X)):
             return cls(dimensions=np.ndim(X))
         categories = {name: X[name].cat.categories.tolist() for name in X.select_dtypes("category")}
-        return cls({name: kind_of(column) for name, column in X.items()}, categories, **spelling)
+        zones = {name: X[name].dt.tz for name in X.select_dtypes("datetimetz")}
+        kinds = {name: kind_of(column) for name, column in X.items()}
+        return cls(kinds, categories, zones, **spelling)
 
     def answer(self, model: Any, raw: Any, probabilities: bool) -> Any:
         X = self.typed(raw)
@@ -52,7 +55,9 @@ class Inputs:
         if self.missing:
             column = column.mask(column.isin(self.missing))
         if self.kinds[name] == DATE:
-            return cells.dates(column, self.dates.get(name)).array
+            dates = cells.dates(column, self.dates.get(name))
+            zone = self.zones.get(name)
+            return (dates.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else dates).array
         if name in self.categories:
             known = column.astype(object).where(column.isin(self.categories[name]))
             return pd.Categorical(known, self.categories[name])

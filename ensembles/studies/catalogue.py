@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from .. import models
 from ..errors import UserError, suggest
-from ..evaluation.jobs import describe_error, seeded, single_threaded
+from ..evaluation.jobs import describe_error, standardised
 from .schema import Component
 
 
@@ -49,7 +49,7 @@ LEARNERS = {
     "gradient_boosting": _pair("sklearn.ensemble.GradientBoosting", "codes"),
     "hist_gradient_boosting": _pair("sklearn.ensemble.HistGradientBoosting", "codes"),
     "xgboost": _pair("xgboost.XGB", "codes"),
-    "lightgbm": _pair("lightgbm.LGBM", "codes", verbose=-1, force_col_wise=True),
+    "lightgbm": _pair("lightgbm.LGBM", "codes", verbose=-1, force_row_wise=True),
     "boosting": _pair(f"{_OURS}.boosting.Boosting", "codes"),
     "forest": _pair(f"{_OURS}.forest.Forest", "codes"),
     "kernel": _pair(f"{_OURS}.kernel.Kernel", "standard"),
@@ -123,6 +123,6 @@ def _make(name: str, paths: dict[str, str], params: dict[str, Any], needs: str, 
         estimator = kind(**params)
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
-        return single_threaded(seeded(estimator))
+        return standardised(estimator)
     except (TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{place}.params: {describe_error(error)}") from None

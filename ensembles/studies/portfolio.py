@@ -1,4 +1,4 @@
-"""The automatic study's models. They follow from the task and the table's size, and nothing else."""
+"""The automatic study's models, which follow from the task and the table's size alone."""
 
 from typing import Any
 
@@ -33,17 +33,19 @@ def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
 
 
 def _small(rows: int, classes: int, pace: float) -> dict[str, Any]:
+    # A small validation split is noisy, so boosting waits longer before it stops.
+    shallow = {"leaves": 6, "min_leaf": 2, "column_share": 0.6, "max_rounds": 2000}
+    random = {"leaves": 63, "min_leaf": 5, "column_share": 0.6, "extra_trees": True}
+    sharp = (300, 8, 1.5) if rows <= 1000 else (70, 16, 4.0)
     learners = {
         "knn": _of("knn", n_neighbors=7, weights="distance"),
         "kernel": _of("kernel"),
-        "shallow_boosting": _boosting(0.15, leaves=6, min_leaf=2, column_share=0.6),
+        "shallow_boosting": _boosting(0.15, patience=4 if classes else 25, **shallow),
         "forest": _forest(rows, classes),
         "net": _of("net", width=128, epochs=40, knots=8, decay=1.5, dropout=0.3),
-        "sharp_net": _of("net", epochs=min(200, 120_000 // rows), knots=16, decay=4.0),
-        "deep_boosting": _boosting(0.05 * pace, leaves=24, min_leaf=10, column_share=0.25),
-        "random_boosting": _boosting(
-            0.04 * pace, leaves=63, min_leaf=5, column_share=0.6, extra_trees=True
-        ),
+        "sharp_net": _of("net", epochs=sharp[0], knots=sharp[1], decay=sharp[2]),
+        "deep_boosting": _boosting(0.05, leaves=24, column_share=0.25, max_rounds=400),
+        "random_boosting": _boosting(0.04 * pace, patience=2 if classes else 4, **random),
     }
     if classes:
         # On few rows these two fit values well, and probabilities poorly for their cost.
@@ -54,13 +56,16 @@ def _small(rows: int, classes: int, pace: float) -> dict[str, Any]:
 
 
 def _medium(rows: int, classes: int, pace: float) -> dict[str, Any]:
+    kernels = {"kernel": _of("kernel"), "local_kernel": _of("kernel", width=0.25)}
     return {
         "shallow_boosting": _boosting(0.15, leaves=6, min_leaf=3, column_share=0.6),
         "forest": _forest(rows, classes),
-        "deep_boosting": _deep(classes, pace),
+        # With many classes it costs the most and adds the least.
+        **({"deep_boosting": _deep(classes, pace)} if classes <= 2 else {}),
         "net": _of("net", width=128, epochs=50, knots=0, decay=1.5),
         "sharp_net": _of("net", epochs=50, knots=12, decay=3.0),
-        **({"kernel": _of("kernel")} if rows <= 5000 else {}),
+        # Their cost grows with the cube of the rows.
+        **(kernels if rows <= 4000 else {}),
         "random_boosting": _boosting(0.08 * pace, leaves=40, min_leaf=8, extra_trees=True),
     }
 
@@ -73,17 +78,19 @@ def _large(rows: int, classes: int, pace: float) -> dict[str, Any]:
             "net": _of("net", width=128, epochs=30, batch=256, knots=0, decay=1.5),
             "sharp_net": _of("net", epochs=40, batch=256, knots=12, decay=3.0),
         }
-    deep = {"leaves": 127, "min_leaf": 50, "max_rounds": round(600 / pace), "refit": False}
+    rounds = min(600, max(30, 1200 // max(classes, 1)))
+    deep = {"leaves": 127, "min_leaf": 50, "max_rounds": rounds, "refit": False}
     return {
-        "deep_boosting": _boosting(0.1, column_share=0.6, **deep),
-        "net": _of("net", width=128, epochs=15, batch=512, knots=4),
+        "net": _of("net", width=128, epochs=15, batch=512, knots=0),
+        "deep_boosting": _boosting(0.1 * pace, column_share=0.6, **deep),
+        "sharp_net": _of("net", width=128, epochs=15, batch=512, knots=4),
     }
 
 
 def _forest(rows: int, classes: int) -> dict[str, Any]:
     # Each leaf keeps a probability for each class, so larger leaves bound the model's size.
     min_leaf = 1 + rows * max(classes, 4) // 100_000
-    return _of("forest", trees=80, column_share=0.3 if classes else 0.6, min_leaf=min_leaf)
+    return _of("forest", trees=100, column_share=0.25 if classes else 0.6, min_leaf=min_leaf)
 
 
 def _deep(classes: int, pace: float) -> dict[str, Any]:

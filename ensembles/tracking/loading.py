@@ -19,6 +19,7 @@ from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 from mlflow.types import DataType
+from scipy import sparse
 
 from ..data.provenance import Provenance
 from ..errors import UserError
@@ -121,13 +122,11 @@ class Pulled:
         """What a caller of the served model gets, given the types that its signature declares."""
         schema = self._model.get_input_schema()
         if schema is not None and schema.is_tensor_spec():
-            X = np.asarray(X, dtype=schema.inputs[0].type)
+            X = (X if sparse.issparse(X) else np.asarray(X)).astype(schema.inputs[0].type)
         elif schema is not None and isinstance(X, pd.DataFrame) and schema.has_input_names():
-            numbers = (DataType.double, DataType.float, DataType.long, DataType.integer)
-            types = {c.name: c.type.to_numpy() for c in schema.inputs if c.type in numbers}
-            for name in types.keys() & set(X.columns):
-                if types[name].kind == "f" or (X[name] % 1 == 0).all():
-                    X = X.astype({name: types[name]})
+            X = X.set_axis([{str(n): n for n in schema.input_names()}.get(c, c) for c in X], axis=1)
+            for column in (column for column in schema.inputs if column.name in X):
+                X[column.name] = _as_declared(X[column.name], column.type)
         with warnings.catch_warnings(action="ignore"):
             return self.pyfunc.predict(X)
 
@@ -144,3 +143,11 @@ class Pulled:
         finally:
             # MLflow puts a model's code first, where it would shadow what is installed.
             sys.path[:] = before + [entry for entry in sys.path if entry not in before]
+
+
+def _as_declared(column: pd.Series, declared: Any) -> pd.Series:
+    if declared in (DataType.double, DataType.float):
+        return column.astype(declared.to_numpy())
+    if declared in (DataType.long, DataType.integer) and (column.astype(float) % 1 == 0).all():
+        return column.astype(declared.to_numpy())
+    return column.astype(object) if declared == DataType.string else column

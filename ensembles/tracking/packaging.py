@@ -13,6 +13,7 @@ import yaml
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
+from scipy import sparse
 
 from ..data.provenance import Provenance
 from ..data.reading import Spelling
@@ -59,8 +60,9 @@ class Origin:
         # signature fixes the names and the model checks the values.
         width = np.shape(self.X)[1] if self.inputs.dimensions > 1 else 1
         names: list[Any] = list(self.inputs.kinds) or [None] * width
+        inputs = Schema([ColSpec(AnyType(), name) for name in names])
         return ModelSignature(
-            Schema([ColSpec(AnyType(), name) for name in names]),
+            None if sparse.issparse(self.X) else inputs,
             Schema([ColSpec(_OUTPUT_TYPES.get(self.labels.dtype.kind, DataType.string))]),
             ParamSchema([ParamSpec("probabilities", "boolean", False)]),
         )

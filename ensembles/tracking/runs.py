@@ -25,6 +25,8 @@ from .registry import Registry
 
 DESCRIPTION = "mlflow.note.content"
 DATA_TAG = "ensembles.data_fingerprint"
+# Without it the UI opens the experiment in its view for generative models.
+_CLASSIC_MODELS = {"mlflow.experimentKind": "custom_model_development"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Tracker:
         if self.client.get_experiment_by_name(name) is None:
             # Somebody else may be creating it too.
             with suppress(MlflowException):
-                return str(self.client.create_experiment(name))
+                return str(self.client.create_experiment(name, tags=_CLASSIC_MODELS))
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None or experiment.lifecycle_stage != "active":
             raise UserError(

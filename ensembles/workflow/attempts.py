@@ -1,5 +1,6 @@
 """Counting tries at one champion on one data set, so that trying again buys nothing."""
 
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ SAME_DATA = 0.5
 
 
 def describe_data(problem: Problem) -> dict[str, Any]:
-    """What the history keeps of the data: no values, but enough to recognise it after small edits."""
+    """What the history keeps of the data: no values, but enough to know it after small edits."""
     sample = problem.sample
-    lowest = np.unique(row_hashes(problem.frame)[1].astype(np.uint32))[:SKETCH_SIZE]
+    lowest = np.unique(row_hashes(problem.frame).astype(np.uint32))[:SKETCH_SIZE]
     return {
         "name": problem.source,
         "rows": len(sample),
@@ -54,9 +55,10 @@ def attempt_number(
 def earlier_attempt(history: list[Event], champion: int | None, key: str) -> Event | None:
     """The challenge with this very input, if its verdict still stands.
 
-    A block does not stand, since its cause may have been put right.
+    A block does not stand, since its cause may have been put right. Nor does a verdict from
+    before an adoption, which changes what the champion is known to have seen.
     """
-    for event in reversed(history):
+    for event in takewhile(lambda event: event.kind != "adoption", reversed(history)):
         if event.kind == "challenge" and event.key == key:
             stands = event.champion == champion or (event.passed and event.version == champion)
             if stands and (event.verdict or {}).get("outcome") != "blocked":

@@ -8,7 +8,7 @@ from ..evaluation.fingerprints import digest
 from ..gate.verdict import Verdict
 from ..report.records import Report
 from ..tracking.history import Event
-from ..tracking.registry import Outdated, Version
+from ..tracking.registry import Outdated
 from ..tracking.runs import Record
 from .attempts import attempt_number, describe_data, earlier_attempt
 from .contenders import Contender, make_board
@@ -46,9 +46,9 @@ def _challenge(
     entrants = sorted(
         (n, one.fingerprint, one.result.error) for n, one in training.challengers.items()
     )
-    key = digest(
-        entrants, problem.view.digest, problem.folds.digest, problem.metric.name, problem.gate
-    )
+    seen = fitted.pulled.provenance if fitted else None
+    inputs = problem.view.digest, problem.folds.digest, problem.metric_digest, problem.gate
+    key = digest(entrants, *inputs, *((seen.rows, *seen.keys.values()) if seen else ()))
     rolled_back = registry.rolled_back() if any(e.kind == "rollback" for e in history) else []
     earlier = earlier_attempt(history, against, key)
     banned = [version.number for version in rolled_back]
@@ -70,7 +70,7 @@ def _challenge(
     event = Event("challenge", run_id=run_id, data=data, key=key, verdict=recorded)
     promote = verdict.passed and context.promote and version is not None and version != champion
     registry.conclude(version, event, against=against, promote=promote, seen=len(history))
-    verdict = _with_change(verdict, version, against, promote)
+    verdict = _with_change(verdict, version.number if version else None, against, promote)
     return _report(context, contest, training, verdict, run_id)
 
 
@@ -79,33 +79,31 @@ def _repeat(context: Context, earlier: Event, champion: int | None) -> Decision 
     decision = load_decision(context.tracker, str(earlier.run_id))
     if decision is None or decision.verdict is None:
         return None
-    reason = str((earlier.verdict or {})["reason"]).rstrip(".")
-    verdict = replace(decision.verdict, repeated=True, promoted_version=None)
-    if earlier.passed and context.promote and earlier.version != champion:
+    reason = (earlier.verdict or {})["reason"]
+    verdict = replace(decision.verdict, reason=reason, repeated=True, promoted_version=None)
+    if earlier.version and earlier.passed and context.promote and earlier.version != champion:
         context.registry.promote(earlier.version)
-        version = context.registry.version(int(earlier.version or 0))
-        return replace(
-            decision, verdict=_with_change(replace(verdict, reason=reason), version, champion, True)
-        )
-    standing = f"version {champion} is the champion" if champion else "there is no champion"
-    reason += f"; this input was judged before, so nothing changed and {standing}."
-    return replace(decision, verdict=replace(verdict, reason=reason))
+        verdict = _with_change(verdict, earlier.version, champion, promoted=True)
+    else:
+        standing = f"version {champion} is the champion" if champion else "there is no champion"
+        verdict = verdict.adding(f"this input was judged before, so nothing changed and {standing}")
+    return replace(decision, verdict=verdict)
 
 
 def _with_change(
-    verdict: Verdict, version: Version | None, champion: int | None, promoted: bool
+    verdict: Verdict, version: int | None, champion: int | None, promoted: bool
 ) -> Verdict:
     stays = f"version {champion} stays in Production" if champion else "nothing is in Production"
-    if version is None or version.number == champion:
+    if version is None or version == champion:
         change = stays
     elif promoted:
-        change = f"it is now version {version.number}, in Production"
+        change = f"it is now version {version}, in Production"
         change += f", and version {champion} is archived" if champion else ""
-        verdict = replace(verdict, promoted_version=version.number)
+        verdict = replace(verdict, promoted_version=version)
     else:
         waiting = ", awaiting `ensembles promote`," if verdict.passed else ""
-        change = f"{verdict.challenger} is version {version.number} in Staging{waiting} and {stays}"
-    return replace(verdict, reason=f"{verdict.reason.rstrip('.')}; {change}.")
+        change = f"{verdict.challenger} is version {version} in Staging{waiting} and {stays}"
+    return verdict.adding(change)
 
 
 def _evidence_run(context: Context, problem: Problem, training: Training) -> str:

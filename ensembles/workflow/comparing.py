@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from ..auto import AutoEnsemble
 from ..errors import UserError
 from ..evaluation.engine import Candidate, evaluate
-from ..evaluation.jobs import seeded
+from ..evaluation.jobs import standardised
 from ..evaluation.pools import Compute
 from ..evaluation.runner import Runner
 from ..evaluation.scoring import Scoring
@@ -97,7 +97,7 @@ def as_candidates(models: dict[str, Any], problem: Problem) -> dict[str, Candida
     training = problem.sample.take(problem.folds.train)
     return {
         name: Candidate(
-            model.recipe(training) if isinstance(model, AutoEnsemble) else seeded(model),
+            model.recipe(training) if isinstance(model, AutoEnsemble) else standardised(model),
             problem.view,
         )
         for name, model in models.items()

@@ -14,10 +14,17 @@ from ..tracking.loading import Pulled
 from ..tracking.registry import Version
 from .contenders import Contender
 from .defender import Defender
-from .fidelity import why_refit_is_weaker
+from .fidelity import why_it_may_be_better, why_refit_is_weaker
 from .fitted import Fitted
 from .guardrails import broken_guardrail
-from .judging import Pairing, fold_merits, judge_pairing, judge_refits, with_usable_metric
+from .judging import (
+    Pairing,
+    fold_merits,
+    judge_pairing,
+    judge_refits,
+    lacks_probabilities,
+    with_usable_metric,
+)
 from .problem import Problem
 from .safeguards import breaks_callers, fails_to_reproduce, was_rolled_back
 
@@ -68,9 +75,12 @@ class Contest:
         why = why_refit_is_weaker(
             self.problem, champion.predict, champion.view, refit, champion.unseen, verdict.gain
         )
-        return (
-            self._on_unseen_rows(f"The champion {why}") if why else self._vetted_on_folds(verdict)
-        )
+        if not (why or champion.trained_rows):
+            winner = self.challengers[str(verdict.challenger)].result
+            why = why_it_may_be_better(self.problem, champion.predict, winner)
+        if why:
+            return self._on_unseen_rows(f"The champion {why}")
+        return self._vetted_on_folds(verdict)
 
     def _on_folds(self, challengers: dict[str, Contender]) -> Verdict:
         results = {name: one.result for name, one in challengers.items()}
@@ -99,26 +109,25 @@ class Contest:
         return first or verdict
 
     def _retrained(self, champion: Fitted, verdict: Verdict) -> Verdict:
-        """The champion's own recipe ties on any folds. Only unseen rows can show what new data did."""
-        twins = [
-            n
-            for n, one in self.challengers.items()
-            if one.recipe == champion.candidate.recipe.digest
-        ]
-        provenance, margin = champion.pulled.provenance, self.problem.gate.refresh_margin
-        ours = self.problem.provenance_of(champion.view)
-        if not twins or (provenance and np.array_equal(provenance.rows, ours.rows)):
+        """The champion's own recipe ties on any folds. Only unseen rows show what new data did."""
+        recipe, margin = champion.candidate.recipe.digest, self.problem.gate.refresh_margin
+        twin = next((name for name, one in self.challengers.items() if one.recipe == recipe), None)
+        if twin is None:
+            note = "no challenger has the champion's recipe, so the refresh margin does not apply"
+            return verdict.adding(note) if margin else verdict
+        provenance = champion.pulled.provenance
+        if provenance and np.array_equal(
+            provenance.rows, self.problem.provenance_of(champion.view).rows
+        ):
             return verdict
         if margin or (provenance and len(self.challengers) == 1):
-            verdict = self._on_unseen_rows(
-                "This is the champion's recipe on other rows", twins[0], margin
-            )
+            why = "This is the champion's recipe on other rows"
+            verdict = self._on_unseen_rows(why, twin, margin)
         if verdict.passed or margin:
             return verdict
-        hint = (
-            f"to accept {twins[0]} retrained on these rows if it is no worse, set a refresh margin"
+        return verdict.adding(
+            f"to accept a retrained {twin} that is no worse, set a refresh margin"
         )
-        return replace(verdict, reason=f"{verdict.reason.rstrip('.')}; {hint}.")
 
     def _on_unseen_rows(
         self, why: str, name: str | None = None, margin: float | None = None
@@ -148,11 +157,10 @@ class Contest:
         theirs = champion.predict(rows) if champion else self._constant_on(rows)
         pairing = Pairing(rows, challenger.predict(rows), theirs)
         self.problem = with_usable_metric(problem, [pairing.challenger, theirs])
-        labels_only = theirs.proba is None or pairing.challenger.proba is None
-        if self.problem.metric.name == "log_loss" and labels_only:
-            return self._blocked(
-                f"{why}, and one model gives no probabilities; choose another metric"
-            )
+        if any(
+            lacks_probabilities(self.problem, rows, side) for side in (theirs, pairing.challenger)
+        ):
+            return self._blocked(f"{why}, and one model gives no probabilities; change the metric")
         verdict = judge_pairing(self.problem, name, pairing, self.attempt, margin)
         reason = f"{why}, so the fitted models met on {len(rows):,} unseen rows: {verdict.reason}"
         return self._vetted(replace(verdict, reason=reason), pairing)
@@ -188,8 +196,9 @@ class Contest:
         )
         if not objection:
             return verdict
-        reason = f"{verdict.reason.rstrip('.')}, but {objection} ({_FORCE})."
-        return replace(verdict, outcome="blocked", passed=False, reason=reason)
+        return replace(verdict, outcome="blocked", passed=False).adding(
+            f"but {objection} ({_FORCE})"
+        )
 
 
 def _held_out(problem: Problem) -> np.ndarray:

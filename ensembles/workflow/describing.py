@@ -11,7 +11,13 @@ from ..models.learner import Learner
 from ..models.search import Search
 
 # How a model runs, not what it is.
-_NOISE = {"n_jobs", "verbose", "force_col_wise", "objective", "enable_categorical", "missing"}
+_NOISE = {"n_jobs", "verbose", "force_row_wise", "objective", "enable_categorical", "missing"}
+
+
+def run_parameters(model: Any) -> dict[str, object]:
+    """The UI plots the first three parameters by name, so those that all runs share sort first."""
+    settings = describe(model)
+    return {"model": settings.pop("model")} | {f"setting.{k}": v for k, v in settings.items()}
 
 
 def describe(model: Any) -> dict[str, object]:

@@ -24,7 +24,6 @@ MORE_ROWS = 1.5
 # A shortfall below this share of the winner's gain cannot have decided the contest.
 DECISIVE_SHARE = 0.25
 MAX_ROWS_CHECKED = 5000
-_ROW_COUNTS = ("n_samples_fit_", "n_samples_seen_", "_n_samples")
 
 
 def why_not_refittable(estimator: Any) -> str | None:
@@ -41,7 +40,7 @@ def why_not_refittable(estimator: Any) -> str | None:
 
 
 def why_refit_differs(
-    estimator: Any, saved_with: str | None, trained_rows: int | None, problem: Problem
+    estimator: Any, saved_with: str | None, rows: int, problem: Problem
 ) -> str | None:
     """Known reasons for a refit to fall short, found without fitting."""
     if saved_with and _release(saved_with) < (1, 9) <= _release(sklearn.__version__):
@@ -52,8 +51,7 @@ def why_refit_differs(
                     f"refits weaker than it was registered (it is from scikit-learn {saved_with}, "
                     "and 1.9 changed what class weights do in a forest)"
                 )
-    rows, available = trained_rows or _rows_remembered(estimator), len(problem.folds.train)
-    if rows > MORE_ROWS * available:
+    if rows > MORE_ROWS * (available := len(problem.folds.train)):
         return f"was trained on {rows:,} rows, so a refit on {available:,} would be weaker"
     return None
 
@@ -74,21 +72,40 @@ def why_refit_is_weaker(
     folds, sample = problem.folds, view.sample
     own = _spread(folds.train)
     comparisons = {"the refit's training rows": (own, predict(refit.model, sample.take(own)))}
-    first = folds.repeats[0]
-    rows = np.concatenate([tested_rows(first), folds.holdout])
-    parts = [*refit.folds[: len(first)], *filter(None, [refit.holdout])]
+    rows, unbiased = _out_of_sample(problem, refit)
     if len(fresh := _spread(np.flatnonzero(unseen[rows]))):
-        comparisons["unseen rows"] = (rows[fresh], Prediction.joined(parts).take(fresh))
-    plain = replace(problem, gate=GateSpec())
+        comparisons["unseen rows"] = (rows[fresh], unbiased.take(fresh))
     for where, (rows, refitted) in comparisons.items():
-        pairing = Pairing(rows, registered(rows), refitted)
-        test = judge_pairing(plain, "", pairing)
-        # Too few rows or groups for a test are no reason to ignore a large gap.
-        gap = pairing.gain(problem, problem.metric, np.arange(len(rows)))
-        if gap > DECISIVE_SHARE * gain and (test.passed or test.outcome == "blocked"):
+        gap = _clear_lead(problem, Pairing(rows, registered(rows), refitted))
+        if gap > DECISIVE_SHARE * gain:
             metric = problem.metric.name
             return f"refits weaker than it was registered (by {gap:.3g} {metric} on {where})"
     return None
+
+
+def why_it_may_be_better(
+    problem: Problem, registered: Callable[[np.ndarray], Prediction], winner: Result
+) -> str | None:
+    """For a champion trained on who knows how many rows, whose refit may be a shadow of it."""
+    rows, unbiased = _out_of_sample(problem, winner)
+    some = _spread(np.arange(len(rows)))
+    if _clear_lead(problem, Pairing(rows[some], registered(rows[some]), unbiased.take(some))):
+        return "as registered beats the winner on these rows, which it may or may not have seen"
+    return None
+
+
+def _out_of_sample(problem: Problem, result: Result) -> tuple[np.ndarray, Prediction]:
+    first, holdout = problem.folds.repeats[0], problem.folds.holdout
+    parts = [*result.folds[: len(first)], *filter(None, [result.holdout] * bool(len(holdout)))]
+    return np.concatenate([tested_rows(first), holdout]), Prediction.joined(parts)
+
+
+def _clear_lead(problem: Problem, pairing: Pairing) -> float:
+    """The first side's lead, or 0 if chance explains it. Suspicion needs only the bare p."""
+    test = judge_pairing(replace(problem, gate=GateSpec()), "", pairing)
+    lead = pairing.gain(problem, problem.metric, np.arange(len(pairing.rows)))
+    # Too few rows or groups for a test are no reason to ignore a gap.
+    return lead if lead > 0 and not test.p > 0.05 else 0.0
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:
@@ -105,16 +122,6 @@ def _parts(thing: Any) -> Iterator[Any]:
     elif hasattr(thing, "get_params") and not isinstance(thing, type):
         yield thing
         yield from _parts(thing.get_params(deep=False))
-
-
-def _rows_remembered(estimator: Any) -> int:
-    """The size of its training set, where some part of a fitted estimator happens to keep it."""
-    counts = [0]
-    for part in _parts(getattr(estimator, "best_estimator_", estimator)):
-        counts += [np.max(vars(part)[name]) for name in _ROW_COUNTS if name in vars(part)]
-        if hasattr(part, "tree_"):
-            counts.append(part.tree_.n_node_samples[0])
-    return int(max(counts))
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from ..data.names import find
 from ..errors import UserError
 from ..evaluation.engine import Candidate, View
-from ..evaluation.jobs import class_codes, describe_error, predict_raw, seeded
+from ..evaluation.jobs import class_codes, describe_error, predict_raw, standardised
 from ..models.metrics import Prediction
 from ..tracking.loading import Pulled
 from .fidelity import why_not_refittable, why_refit_differs
 from .problem import Problem
+from .training_size import rows_remembered
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Fitted:
         ):
             task = "classification" if self.problem.classify else "regression"
             raise UserError(f"it was not made for {task}")
+        theirs, ours = self.pulled.about.get("target"), self.problem.target
+        if theirs and ours and not find(theirs, [ours]):
+            raise UserError(f"it predicts {theirs!r}, not {ours!r}; choose another --name")
         columns, X = self.pulled.columns, self.problem.sample.table.raw()
         if columns is None and estimator is None and not self.pulled.takes_arrays:
             # A function with no signature gets the table as its author most likely wrote for.
@@ -54,14 +59,19 @@ class Fitted:
     @cached_property
     def why_no_fair_refit(self) -> str | None:
         pulled = self.pulled
-        rows = len(pulled.provenance.rows) if pulled.provenance else None
         return self.why_no_refit or why_refit_differs(
-            pulled.estimator, pulled.sklearn_version, rows, self.problem
+            pulled.estimator, pulled.sklearn_version, self.trained_rows, self.problem
         )
 
     @cached_property
+    def trained_rows(self) -> int:
+        """0 if that is not known."""
+        provenance = self.pulled.provenance
+        return len(provenance.rows) if provenance else rows_remembered(self.pulled.estimator)
+
+    @cached_property
     def candidate(self) -> Candidate:
-        return Candidate(seeded(self.pulled.estimator), self.view)
+        return Candidate(standardised(self.pulled.estimator), self.view)
 
     @cached_property
     def unseen(self) -> np.ndarray:
@@ -86,7 +96,7 @@ class Fitted:
 
 
 def as_prediction(served: Any, classes: np.ndarray | None) -> Prediction:
-    """A served model's answer: values, labels, or the probabilities of classes 0, 1, 2 and so on."""
+    """A served model's answer: values, labels, or the probabilities of classes numbered from 0."""
     if isinstance(served, pd.DataFrame) and "prediction" in served:
         served = served["prediction"]
     output = np.asarray(served)

@@ -46,6 +46,14 @@ def with_usable_metric(problem: Problem, predictions: list[Prediction]) -> Probl
     return problem
 
 
+def lacks_probabilities(problem: Problem, rows: np.ndarray, prediction: Prediction) -> bool:
+    """Whether the metric cannot score these labels for want of probabilities."""
+    labels_only = problem.classify and prediction.proba is None
+    return labels_only and np.isnan(
+        safe_score(problem.metric, problem.sample.take(rows), prediction)
+    )
+
+
 def fold_merits(problem: Problem, result: Result) -> list[float]:
     """Higher is better. NaN throughout for a model that failed."""
     metric, splits = problem.metric, problem.folds.splits
@@ -71,9 +79,9 @@ def judge_refits(
         name, result = next(iter(challengers.items()))
         more = " Allow more time." if result.error == OUT_OF_TIME else ""
         return Verdict.blocked(f"No challenger finished ({name}: {result.error}).{more}", name)
-    if problem.metric.name == "log_loss" and champion.folds[0].proba is None:
+    if lacks_probabilities(problem, problem.folds.splits[0][1], champion.folds[0]):
         return Verdict.blocked(
-            f"Log loss needs probabilities, which {opponent} does not give; choose another metric."
+            f"{problem.metric.name} needs probabilities, which {opponent} lacks; change the metric."
         )
     finished = {name: result for name, result in challengers.items() if result.folds}
     return judge_folds(

@@ -1,4 +1,4 @@
-"""What the user asked for, and the studies that it comes to. Light, so that mistakes fail at once."""
+"""The user's options, and the studies that they come to. Light, so that mistakes fail at once."""
 
 import csv
 import re

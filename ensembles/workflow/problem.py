@@ -1,12 +1,13 @@
 """The data, folds, metric and rule that every model in one decision shares."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from ..data.names import find, listed
 from ..data.provenance import GROUPS, Provenance
@@ -14,6 +15,7 @@ from ..data.reading import Spelling
 from ..data.spec import ReadOptions
 from ..errors import UserError
 from ..evaluation.engine import View
+from ..evaluation.fingerprints import Recipe
 from ..evaluation.folds import Folds, draw_holdout, folds_from_cv
 from ..evaluation.scoring import Scoring, checked_metric, try_metric, usual_metrics
 from ..gate.verdict import Rule
@@ -63,6 +65,11 @@ class Problem:
         return [self.metric, *(metric for metric in others if metric.name != self.metric.name)]
 
     @property
+    def metric_digest(self) -> str:
+        """Scorers that differ can share a name."""
+        return Recipe.of(self.metric).digest
+
+    @property
     def rule(self) -> Rule:
         return Rule(
             **self.gate.model_dump(include={"alpha", "margin", "equivalence", "correction"})
@@ -99,7 +106,7 @@ class Problem:
         return View(self.sample.on(Table(X)))
 
     def seen_by(self, provenance: Provenance) -> np.ndarray:
-        """For each row, whether it or any row of its group is in `provenance`."""
+        """For each row, whether it, a later row or one of its group is in `provenance`."""
         columns = provenance.columns
         keys = dict(self.keys)
         X = self.sample.table.raw()
@@ -107,8 +114,10 @@ class Problem:
             keys |= {name: self.frame[name] for name in provenance.keys if name in self.frame}
             if columns.named:
                 X = self.view_for(list(columns.names)).sample.table.raw()
-        seen, groups = provenance.has_seen(X, keys), self.sample.layout.groups
-        return seen if groups is None else np.isin(groups, groups[seen])
+        seen, layout = provenance.has_seen(X, keys), self.sample.layout
+        if layout.time is not None and seen.any():
+            seen = layout.time <= layout.time[seen].max()
+        return seen if layout.groups is None else np.isin(layout.groups, layout.groups[seen])
 
 
 def problem_from_arrays(
@@ -137,7 +146,7 @@ def problem_from_arrays(
     try_metric(metric, sample)
     keys = {} if groups is None else {GROUPS: pd.Series(np.asarray(groups))}
     # Splits that are given as lists of rows leave none over.
-    listed_splits = not (cv is None or isinstance(cv, int) or hasattr(cv, "split"))
+    listed_splits = isinstance(cv, PredefinedSplit | Iterable)
     layout = sample.layout
     if isinstance(cv, TimeSeriesSplit) and time is None:
         layout = replace(layout, time=np.arange(len(sample)))

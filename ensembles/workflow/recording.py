@@ -19,7 +19,7 @@ from ..report.records import Role
 from ..tracking.packaging import Origin
 from ..tracking.runs import DESCRIPTION, Record, Tracker, link
 from .contenders import Contender
-from .describing import describe
+from .describing import run_parameters
 from .problem import Problem
 
 RECIPE_TAG = "ensembles.recipe"
@@ -45,13 +45,13 @@ def record_model(
 ) -> Contender:
     """`candidate` is None for a model that was scored as it is, without being fitted."""
     contender = Contender(name, role, result)
-    params: dict[str, object] = {"role": role}
+    params: dict[str, object] = {"name": name, "role": role}
     metrics, series = score_metrics(problem, result)
     tags = synthetic_tag(problem) | _member_tags(member_runs or {})
     if result.error:
         tags[DESCRIPTION] = escape_markdown(result.error)
     if candidate:
-        params = describe(candidate.estimator) | params
+        params = run_parameters(candidate.estimator) | params
         fingerprint = fit_fingerprint(problem, candidate)
         contender = replace(contender, recipe=candidate.recipe.digest, fingerprint=fingerprint)
     with tracker.run(name, problem.data, parent, failed=bool(result.error)) as run_id:
@@ -65,7 +65,7 @@ def record_model(
             metrics |= {"fit_seconds": result.seconds, "size_mb": size / 1e6, "latency_ms": latency}
             metrics |= _out_of_bag(problem, candidate, result.model)
             if isinstance(result.model, Search):
-                params["search_chose"] = result.model.best_params_
+                params["setting.search_chose"] = result.model.best_params_
         tracker.log(run_id, Record(params, metrics, series, tags), contender.model_id)
     return replace(contender, run_id=run_id)
 

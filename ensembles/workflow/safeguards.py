@@ -48,22 +48,26 @@ def fails_to_reproduce(packaged: Fitted, rows: np.ndarray, judged: Prediction) -
 
 def breaks_callers(packaged: Fitted, champion: Fitted) -> str | None:
     """It must take what the champion's callers send, and answer in kind."""
-    X = champion.view.sample.take(champion.problem.folds.train[:50]).table.raw()
+    X = champion.view.sample.take(champion.problem.folds.train[:1000]).table.raw()
+    if isinstance(X, pd.DataFrame):
+        # The champion's signature may refuse gaps, so the fullest rows ask the question.
+        X = X.iloc[X.isna().sum(axis=1).to_numpy().argsort(kind="stable")[:5]]
     wanted, offered = packaged.pulled.columns, champion.pulled.columns
     if wanted and offered and (extra := [name for name in wanted if name not in offered]):
         return f"it needs {listed(extra)}, which the champion's callers do not send"
-    try:
-        ours = packaged.pulled.serve(X)
-    except Exception as error:  # Somebody else's code.
-        return f"it does not accept the champion's inputs ({describe_error(error)[:150]})"
-    try:
-        theirs = champion.pulled.serve(X)
-    except Exception as error:
-        return f"the champion's own answer to these rows is unknown ({describe_error(error)[:150]})"
-    classes = champion.problem.sample.classes
-    if (kind := _kind(ours, classes)) != (expected := _kind(theirs, classes)):
-        return f"it returns {kind} where the champion returns {expected}"
-    return None
+    if wanted and not isinstance(X, pd.DataFrame):
+        return "it needs named columns, and the champion's callers send arrays"
+    answers = []
+    for model, failure in (
+        (packaged, "it does not accept the champion's inputs"),
+        (champion, "the champion itself cannot be served these rows"),
+    ):
+        try:
+            answers.append(_kind(model.pulled.serve(X), champion.problem.sample.classes))
+        except Exception as error:  # Somebody else's code.
+            return f"{failure} ({str(error).rpartition('Error: ')[2][:200]})"
+    ours, theirs = answers
+    return None if ours == theirs else f"it returns {ours} where the champion returns {theirs}"
 
 
 def _kind(answer: Any, classes: np.ndarray | None) -> str:
@@ -71,7 +75,7 @@ def _kind(answer: Any, classes: np.ndarray | None) -> str:
     if values.size != len(values):
         return f"{values.size // len(values)} values a row"
     cells = pd.Series(values.ravel()).infer_objects()
-    if classes is not None and cells.isin(classes.tolist()).all():
+    if classes is not None and set(cells.tolist()) <= set(classes.tolist()):
         return "this table's labels"
     if cells.dtype.kind in "iuf":
         return "numbers"

@@ -1,4 +1,4 @@
-"""What the verbs print. Results go to standard output; progress, and all else under --json, to error."""
+"""What the verbs print. Standard output has the results alone, and under --json only JSON."""
 
 import json
 from collections.abc import Callable

@@ -145,5 +145,5 @@ def _input_key(
 ) -> str:
     models = [(name, one.key, name in challengers) for name, one in candidates.items()]
     keys = {name: key.tolist() for name, key in problem.keys.items()}
-    about = problem.name, problem.metric.name, problem.spelling, problem.findings, plan
+    about = problem.name, problem.metric_digest, problem.spelling, problem.findings, plan
     return digest(models, problem.folds.digest, about, keys)

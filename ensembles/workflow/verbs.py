@@ -103,7 +103,7 @@ class Steps:
 
 
 def perform(verb: str, options: Options, plans: list[Plan], started: float) -> None:
-    """Every study is read and checked before any is trained. `plans` may be empty for `challenge`."""
+    """Every study is checked before any is trained. `plans` may be empty for `challenge`."""
     screen, compute, cache = (
         Screen(options.json),
         Compute(options.jobs, options.scheduler),

@@ -1,4 +1,4 @@
-"""Each public table, from the file as saved to a verdict and predictions, with the automatic study."""
+"""Each public table, from the file as saved to predictions, with the automatic study."""
 
 import yaml
 

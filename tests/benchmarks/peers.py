@@ -40,7 +40,7 @@ def sides(settings, fit):
 
 
 def ours(train, test, target, task, metric, labels, time_predictions=False):
-    """Returns the output for `test` (labels or values if `labels`, else probabilities) and times."""
+    """The output for `test` (labels or values if `labels`, else probabilities), and the times."""
     model = (AutoEnsembleRegressor if task == "regression" else AutoEnsembleClassifier)(metric)
     start = time.perf_counter()
     model.fit(train.drop(columns=target), train[target])

@@ -21,13 +21,16 @@ from tests.support import ROOT, build, evaluated, mixed, numbers
 LEARNERS = {"ridge": "ridge", "knn": "knn"}
 MODULE = """
 from sklearn.linear_model import Ridge
-import helpers
+import functools, helpers
 SCALE = {scale}
+@functools.cache
+def offset():
+    return {shift}
 def shift(values):
-    return values + {shift}
+    return values + offset()
 class Mine(Ridge):
     def predict(self, X):
-        from late import LATE
+        from late.deep import LATE
         return helpers.bend(shift(super().predict(X))) * SCALE * LATE if 1 in {{1, "a", "b"}} else 0
 """
 
@@ -107,13 +110,15 @@ def test_any_edit_to_the_data_changes_its_digest():
     for extra in ("sample_weight", "groups", "time"):
         digests.add(sample_digest(Sample.of(X, y, True, **{extra: np.arange(300)})))
     digests.add(sample_digest(Sample.of(X, y[::-1], True)))
-    assert len(digests) == 1 + X.shape[1] + 4
+    digests.add(sample_digest(Sample.of(X.set_axis(X.index + 1), y, True)))
+    assert len(digests) == 1 + X.shape[1] + 5
 
 
 def write_code(folder, scale=1, shift=0, bend=0, late=1):
     (folder / "mine.py").write_text(MODULE.format(scale=scale, shift=shift))
     (folder / "helpers.py").write_text(f"def bend(values):\n    return values + {bend}\n")
-    (folder / "late.py").write_text(f"LATE = {late}\n")
+    (folder / "late").mkdir(exist_ok=True)
+    (folder / "late" / "deep.py").write_text(f"LATE = {late}\n")
 
 
 def test_any_edit_to_a_custom_class_changes_its_recipe(tmp_path, monkeypatch):
@@ -147,5 +152,5 @@ def test_lambdas_and_library_versions_are_part_of_the_key(monkeypatch):
 
     assert scaled(2).exact == scaled(2).exact != scaled(3).exact
     before = scaled(2).exact
-    monkeypatch.setattr(fingerprints, "requirements", lambda modules: ["scikit-learn==99"])
+    monkeypatch.setattr(fingerprints, "builds", lambda modules: ["scikit-learn==99"])
     assert scaled(2).exact != before

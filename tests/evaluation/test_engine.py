@@ -51,9 +51,15 @@ def every_kind(classify, members=MEMBERS):
 
 @pytest.mark.parametrize(
     ("classes", "kind", "weights"),
-    [(0, "average", None), (0, "average", [3, 1, 2]), (2, "soft_vote", None), (3, "soft_vote", [3, 1, 2]),
-     (3, "hard_vote", None), (4, "hard_vote", [2, 1, 1])],
-)  # fmt: skip
+    [
+        (0, "average", None),
+        (0, "average", [3, 1, 2]),
+        (2, "soft_vote", None),
+        (3, "soft_vote", [3, 1, 2]),
+        (3, "hard_vote", None),
+        (4, "hard_vote", [2, 1, 1]),
+    ],
+)
 def test_votes_equal_scikit_learns(classes, kind, weights):
     X, y = numbers(classes=classes)
     spec = {"kind": kind, "members": MEMBERS, "weights": weights}

@@ -17,28 +17,64 @@ ONE = "ensembles: {e: {kind: average, members: [a]}}\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("learners:\n  a:\n    modle: ridge\n", "line 5, learners.a.modle: unknown key. Did you mean 'model'?"),
-        ("gate:\n  guardrails: {slices: {s: {colum: a}}}", "gate.guardrails.slices.s.colum: unknown key. Did you mean 'column'?"),
-        ("learners: {a: {model: ridge, preprocess: [{model: pca, parms: {}}]}}", "Did you mean 'params'?"),
-        ("learners: {a: ridge}\nensembles:\n  e: {kind: stackin}", "line 5, ensembles.e.kind: 'stackin' is not valid here. Did you mean 'stacking'?"),
-        ("learners: {ridge: ridge}\nensembles: {e: {kind: average, members: [rigde]}}", "ensembles.e.members: there is no learner or earlier ensemble 'rigde'. Did you mean 'ridge'?"),
-        ("learners: {a: ridge}\nensembles: {e: {kind: average, members: [a], bags: 3}}", "average takes no `bags`"),
-        ("learners: {a: ridge}\nensembles: {e: {kind: average, members: [a], weights: [1, 2]}}", "one number for each member"),
+        (
+            "learners:\n  a:\n    modle: ridge\n",
+            "line 5, learners.a.modle: unknown key. Did you mean 'model'?",
+        ),
+        (
+            "gate:\n  guardrails: {slices: {s: {colum: a}}}",
+            "gate.guardrails.slices.s.colum: unknown key. Did you mean 'column'?",
+        ),
+        (
+            "learners: {a: {model: ridge, preprocess: [{model: pca, parms: {}}]}}",
+            "Did you mean 'params'?",
+        ),
+        (
+            "learners: {a: ridge}\nensembles:\n  e: {kind: stackin}",
+            "line 5, ensembles.e.kind: 'stackin' is not valid here. Did you mean 'stacking'?",
+        ),
+        (
+            "learners: {ridge: ridge}\nensembles: {e: {kind: average, members: [rigde]}}",
+            "e.members: there is no learner or earlier ensemble 'rigde'. Did you mean 'ridge'?",
+        ),
+        (
+            "learners: {a: ridge}\nensembles: {e: {kind: average, members: [a], bags: 3}}",
+            "average takes no `bags`",
+        ),
+        (
+            "learners: {a: ridge}\nensembles: {e: {kind: average, members: [a], weights: [1, 2]}}",
+            "one number for each member",
+        ),
         ("learners: {a: ridge}", "nothing challenges"),
         ("metric: rsme", "line 3, metric: 'rsme' is not a metric. Did you mean"),
         ("folds: 5\nfolds: 3", "line 4: 'folds' is repeated"),
         ("folds: [", "Correct the YAML"),
         ("extends: aimo", "no such built-in study"),
-        ("learners: {a: random_forrest}\n" + ONE, "learners.a: there is no model 'random_forrest'. Did you mean 'random_forest'?"),
-        ("learners: {a: {model: ridge, params: {alhpa: 1}}}\n" + ONE, "learners.a.params: Ridge has no parameter 'alhpa'. Did you mean 'alpha'?"),
-        ("learners: {a: {model: ridge, params: {alpha: -1}}}\n" + ONE, "must be a float in the range"),
-        ("learners: {a: {model: xgboost, params: {class_weight: balanced}}}\n" + ONE, "no parameter 'class_weight'"),
+        (
+            "learners: {a: random_forrest}\n" + ONE,
+            "learners.a: there is no model 'random_forrest'. Did you mean 'random_forest'?",
+        ),
+        (
+            "learners: {a: {model: ridge, params: {alhpa: 1}}}\n" + ONE,
+            "learners.a.params: Ridge has no parameter 'alhpa'. Did you mean 'alpha'?",
+        ),
+        (
+            "learners: {a: {model: ridge, params: {alpha: -1}}}\n" + ONE,
+            "must be a float in the range",
+        ),
+        (
+            "learners: {a: {model: xgboost, params: {class_weight: balanced}}}\n" + ONE,
+            "no parameter 'class_weight'",
+        ),
         ("learners: {a: logistic}\n" + ONE, "logistic cannot do regression"),
         ("learners: {a: os.system}\n" + ONE, "needs fit, predict and get_params"),
         ("learners: {a: nowhere.Model}\n" + ONE, "cannot import nowhere.Model"),
-        ("feature_sets: {s: [heigth]}\nlearners: {a: {model: ridge, features: s}}\n" + ONE, "Did you mean 'height'?"),
+        (
+            "feature_sets: {s: [heigth]}\nlearners: {a: {model: ridge, features: s}}\n" + ONE,
+            "Did you mean 'height'?",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_is_named_with_its_place(text, message):
     with pytest.raises(UserError) as error:
         Builder(parse_study(HEAD + text, "s.yaml"), ["height"], False, "rmse", 5).models()

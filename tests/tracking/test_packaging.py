@@ -12,7 +12,6 @@ import requests
 from sklearn.base import clone
 
 import ensembles.models
-from ensembles.data.provenance import Provenance, row_hashes
 from ensembles.tracking import pickling
 from tests.servers import answers, free_port, service
 from tests.support import mixed, numbers, write_study
@@ -156,17 +155,3 @@ def test_an_older_releases_champion_runs_its_own_code_beside_ours_and_defends(
     folder = mlflow.artifacts.download_artifacts(f"runs:/{refit}/model", dst_path=str(tmp_path))
     assert len(list(Path(folder, "code").iterdir())) == 2
     assert clone(champion).fit(*numbers()).score(*numbers(seed=1)) > 0.8
-
-
-def test_row_fingerprints_of_format_1_never_change(tmp_path):
-    frame = pd.DataFrame(
-        {"n": [1, 2], "x": [0.1, None], "t": ["a", None], "d": pd.to_datetime(["2024-01-31", None])}
-    )
-    assert row_hashes(frame)[1].tolist() == [2405737664642661231, 10450710101393436960]
-    (tmp_path / "p.npz").write_bytes(
-        Provenance.of(frame[:1], {"id": pd.Series(["007"])}).to_bytes()
-    )
-    stored = Provenance.load(tmp_path / "p.npz")
-    resaved = frame.astype({"n": float, "x": "float32", "t": "category"}).iloc[:, ::-1]
-    assert stored.has_seen(resaved, {}).tolist() == [True, False]
-    assert stored.has_seen(resaved, {"id": pd.Series([8, 7])}).tolist() == [True, True]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
@@ -78,6 +79,8 @@ def test_a_classifier_without_probabilities_is_not_beaten_for_that():
         compare(LogisticRegression(), LinearSVC(), X, labels, scoring="neg_log_loss").outcome
         == "blocked"
     )
+    vote = VotingClassifier([("one", LogisticRegression())])
+    assert "needs probabilities" in compare(LinearSVC(), vote, X, labels, scoring="roc_auc").reason
     assert compare(LinearSVC(), DummyClassifier(), X, labels, scoring="roc_auc").passed
 
 

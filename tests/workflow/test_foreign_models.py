@@ -7,13 +7,22 @@ import pandas as pd
 import pytest
 import xgboost
 from mlflow.models import infer_signature
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+)
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import make_scorer, r2_score
+from sklearn.model_selection import PredefinedSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembles import AutoEnsembleRegressor, UserError, challenge
@@ -168,22 +177,98 @@ def test_a_balanced_forest_from_before_scikit_learn_1_9_is_not_refitted(client):
     assert verdict.outcome == "blocked" and "class weights" in verdict.reason
 
 
-def test_a_champion_trained_on_far_more_rows_is_not_refitted(client):
-    crown(client, KNeighborsRegressor().fit(*numbers(5000, seed=2)))
+@pytest.mark.parametrize(
+    "model",
+    [
+        KNeighborsRegressor(),
+        lightgbm.LGBMRegressor(n_estimators=3, verbose=-1),
+        HistGradientBoostingRegressor(max_iter=3),
+        GradientBoostingRegressor(n_estimators=3),
+        make_pipeline(make_column_transformer((StandardScaler(), ["a"])), Ridge()),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_champion_trained_on_far_more_rows_is_not_refitted(client, model):
+    crown(client, model.fit(*numbers(5000, seed=2)))
     assert "trained on 5,000 rows" in challenge(Ridge(), X, y, name="m").reason
     assert aliases(client, "m")["champion"] == 1
 
 
+def test_a_champion_of_unknown_size_that_beats_the_winner_as_it_is_stays(client):
+    many, values = numbers(20_000, seed=2)
+    crown(client, xgboost.XGBRegressor(n_estimators=30).fit(many, values))
+    verdict = challenge(Ridge(40), X[:150], y[:150], name="m")
+    assert verdict.outcome == "blocked" and "may or may not have seen" in verdict.reason
+
+
+def test_in_time_order_only_rows_after_a_models_training_are_unseen(command, client):
+    crown(client, stump(), "pyfunc")
+    adopt(command, X.iloc[[0, 590]], y.iloc[[0, 590]])
+    assert "on 9 unseen rows" in challenge(Ridge(), X, y, name="m", time=np.arange(600)).reason
+
+
+def test_a_verdict_is_not_replayed_for_another_scorer_of_the_same_name(client):
+    crown(client, stump())
+    options = {"name": "m", "cv": 5}
+    assert challenge(Ridge(), X, y, scoring=make_scorer(r2_score), promote=False, **options).passed
+    upside_down = make_scorer(r2_score, greater_is_better=False)
+    assert challenge(Ridge(), X, y, scoring=upside_down, **options).outcome == "worse"
+
+
+def test_a_model_of_another_target_does_not_replace_the_champion(command, tmp_path):
+    command("baseline", "--study", write_study(tmp_path, X.assign(y=y)))
+    (result,) = command.json("run", "--study", write_study(tmp_path, X.assign(z=y + 1000)))
+    assert "it predicts 'y', not 'z'" in result["verdict"]["reason"]
+
+
+def test_a_champions_strict_signature_does_not_protect_it(client):
+    table = X.assign(kind=pd.Categorical(np.where(X["a"] > 0, "p", "q")), n=np.arange(600) % 7)
+    numeric = make_column_transformer(("passthrough", list("abcde")))
+    champion = make_pipeline(numeric, DecisionTreeRegressor(max_depth=1)).fit(table, y)
+    crown(client, champion, inputs=table.astype({"kind": str}))
+    table["n"] = table["n"].mask(table.index % 5 == 0)
+    assert challenge(make_pipeline(numeric, Ridge()), table, y, name="m").passed
+
+
+def local_hour(table):
+    return table["when"].dt.hour.to_frame()
+
+
+@pytest.mark.parametrize("case", ["sparse", "boolean", "time zone", "numbered", "predefined"])
+def test_unusual_inputs_can_win(client, case):
+    model, table, target, options = Ridge(), X, y, {}
+    if case == "sparse":
+        table = sparse.csr_matrix(X)
+    elif case == "boolean":
+        model, target = xgboost.XGBClassifier(n_estimators=5), y > 0
+    elif case == "time zone":
+        table = pd.DataFrame(
+            {"when": pd.date_range("2024", periods=600, freq="h", tz="Asia/Tokyo")}
+        )
+        model, target = (
+            make_pipeline(FunctionTransformer(local_hour), Ridge()),
+            y + np.arange(600) % 24,
+        )
+    elif case == "numbered":
+        table = X.set_axis(range(5), axis=1)
+        crown(client, DecisionTreeRegressor(max_depth=1).fit(table, y), inputs=table)
+    else:
+        options = {"cv": PredefinedSplit(np.arange(600) % 5)}
+    verdict = challenge(model, table, target, name="m", **options)
+    assert verdict.promoted_version, verdict.reason
+
+
 def test_retraining_needs_a_refresh_margin_and_no_loss_beyond_it(client):
-    challenge(Ridge(), OLD_X, OLD_Y, name="m")
-    tie = challenge(Ridge(), X, y, name="m")
+    model = LinearRegression(n_jobs=-1)
+    challenge(model, *numbers(600, seed=1), name="m")
+    tie = challenge(model, X, y, name="m")
     assert not tie.passed and "refresh margin" in tie.reason
     spoiled = y.copy()
     spoiled[:480] += 1
     assert not challenge(
-        Ridge(), X, spoiled, name="m", time=np.arange(600), refresh_margin=0.1
+        model, X, spoiled, name="m", time=np.arange(600), refresh_margin=0.1
     ).passed
-    verdict = challenge(Ridge(), *numbers(600, seed=3), name="m", refresh_margin=0.1)
+    verdict = challenge(model, *numbers(600, seed=3), name="m", refresh_margin=0.1)
     assert (verdict.outcome, verdict.comparison) == ("equivalent", "non_inferiority")
     assert aliases(client, "m")["champion"] == verdict.promoted_version
 
@@ -272,4 +357,4 @@ def test_any_logged_model_can_challenge(command, client, tmp_path):
     assert verdict["comparison"] == "unseen_rows", verdict["reason"]
     command("predict", "--name", "m", "--data", "old.csv")
     assert pd.read_csv("predictions.csv")[["y", "prediction"]].corr().iloc[0, 1] > 0.9
-    assert "Cannot fetch" in command.error("challenge", *study, "--model", "models:/absent/1")
+    assert "Cannot fetch" in command.error("challenge", *study, "--model", "runs:/absent/model")

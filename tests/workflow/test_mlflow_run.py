@@ -14,11 +14,23 @@ from tests.support import ROOT, aliases, in_subprocess, json_lines, stages, writ
 
 # The first figures were made with AimoScore among the classifier's features, and other bootstraps.
 HOLDOUTS = {
-    "aimo-score": {"champion": 0.710, "lasso": 0.5986, "ridge": 0.6164, "random_forest": 0.7195,
-                   "gradient_boosting": 0.7307, "simple_average": 0.7110, "weighted_average": 0.7204},
-    "weakest-link": {"champion": 0.6141, "hard_voting": 0.6451, "soft_voting": 0.6419,
-                     "bagging_lda": 0.5689, "stacking": 0.5920},
-}  # fmt: skip
+    "aimo-score": {
+        "champion": 0.710,
+        "lasso": 0.5986,
+        "ridge": 0.6164,
+        "random_forest": 0.7195,
+        "gradient_boosting": 0.7307,
+        "simple_average": 0.7110,
+        "weighted_average": 0.7204,
+    },
+    "weakest-link": {
+        "champion": 0.6141,
+        "hard_voting": 0.6451,
+        "soft_voting": 0.6419,
+        "bagging_lda": 0.5689,
+        "stacking": 0.5920,
+    },
+}
 
 
 def mlflow_run(entry, project=ROOT, **parameters):

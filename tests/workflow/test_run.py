@@ -43,7 +43,7 @@ def test_a_win_moves_stage_and_alias_and_logs_everything(command, client, tmp_pa
     assert set(runs) == set(board) == {"ridge", "knn", "mean", "champion"}
     assert len({frozenset(run.data.metrics) for run in runs.values()}) == 1
     assert len({run.data.tags["ensembles.data_fingerprint"] for run in runs.values()}) == 1
-    assert runs["champion"].data.params["max_depth"] == "1"
+    assert runs["champion"].data.params["setting.max_depth"] == "1"
     assert runs["knn"].info.run_id in runs["mean"].data.tags["ensembles.member_runs"]
     X, _ = numbers()
     for name, run in runs.items():
