@@ -30,3 +30,9 @@ def is_for_classes(name: str) -> bool:
     if plain not in _FOR_CLASSES:
         raise ValueError(f"{name!r} is not a metric. {suggest(plain, _FOR_CLASSES)}")
     return _FOR_CLASSES[plain]
+
+
+def judges_labels(name: str) -> bool:
+    """Whether it scores the predicted classes, and not their probabilities."""
+    parts = ("log_loss", "brier", "roc_auc", "average_precision", "top_k")
+    return is_for_classes(name) and not any(part in name for part in parts)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import UserError, suggest
+from ..evaluation.metric_names import judges_labels
 from ..evaluation.scoring import checked_metric
 from ..models.bagging import Bagging
 from ..models.base import Model
@@ -77,7 +78,11 @@ class Builder:
         if spec.kind == "weighted_average":
             return ScoreWeighted(spec.metric or self.metric)
         if spec.kind == "selection":
-            return Selection(spec.metric or self.metric, spec.steps, spec.min_weight)
+            if spec.tilt_for and not (self.classify and judges_labels(spec.tilt_for)):
+                raise UserError(
+                    f"{place}.tilt_for needs classes and a metric of labels, such as f1."
+                )
+            return Selection(spec.metric or self.metric, spec.steps, spec.min_weight, spec.tilt_for)
         meta = spec.meta or LearnerSpec(model="logistic" if self.classify else "ridge_cv")
         if meta.features:
             raise UserError(f"{place}.meta: it sees the members' outputs. Remove `features`.")

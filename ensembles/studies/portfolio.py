@@ -2,14 +2,13 @@
 
 from typing import Any
 
+from ..evaluation.metric_names import judges_labels
 from ..models.sample import Sample
 from .schema import Portfolio
 
 SELECTION = "selection"
 # Training rows up to which a table counts as tiny, small, medium or large; past that it is huge.
 TINY, SMALL, MEDIUM, LARGE = 100, 2_500, 20_000, 200_000
-# Log loss ranks ensembles as these do, with far less noise.
-_LIKE_ACCURACY = ("accuracy", "f1_weighted", "f1_micro", "recall_weighted", "precision_weighted")
 
 
 def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
@@ -26,8 +25,9 @@ def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
         **learners,
     }
     selection = {"kind": "selection", "members": list(learners), "min_weight": 0.1}
-    if metric in _LIKE_ACCURACY:
-        selection["metric"] = "log_loss"
+    if judges_labels(metric):
+        # Log loss weighs members with far less noise than a count of hits does.
+        selection |= {"metric": "log_loss", "tilt_for": metric}
     ensembles = {SELECTION: selection, "average": {"kind": "average", "members": members}}
     return Portfolio.model_validate({"learners": learners, "ensembles": ensembles})
 

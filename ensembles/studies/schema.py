@@ -36,7 +36,7 @@ _KEYS: dict[str, tuple[set[str], set[str]]] = {
     "weighted_average": ({"members"}, {"metric"}),
     "soft_vote": ({"members"}, {"weights"}),
     "hard_vote": ({"members"}, {"weights"}),
-    "selection": ({"members"}, {"metric", "steps", "min_weight", "validation"}),
+    "selection": ({"members"}, {"metric", "steps", "min_weight", "tilt_for", "validation"}),
     "stacking": ({"members"}, {"meta", "passthrough"}),
     "blending": ({"members"}, {"meta", "passthrough", "validation"}),
     "bagging": ({"learner"}, {"bags", "rows", "replace_rows", "columns", "replace_columns"}),
@@ -85,6 +85,7 @@ class EnsembleSpec(Strict):
     metric: MetricName | None = None
     steps: int = Field(default=25, ge=1, le=1000)
     min_weight: float = Field(default=0.0, ge=0, le=1)
+    tilt_for: MetricName | None = None
     meta: LearnerSpec | None = None
     passthrough: bool = False
     validation: float | None = Field(default=None, gt=0, lt=1)
