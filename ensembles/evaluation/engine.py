@@ -13,9 +13,10 @@ from ..models.ensemble import Ensemble
 from ..models.metrics import Prediction
 from ..models.sample import Sample
 from ..models.splits import Split
-from .fingerprints import Recipe, digest, sample_digest
+from .fingerprints import digest, sample_digest
 from .folds import Folds, within
 from .jobs import CombinerJob, Fit, FitJob, describe_error
+from .recipes import Recipe
 from .runner import OUT_OF_TIME, Runner, Task
 
 
@@ -66,6 +67,8 @@ class Deadlines:
 
     fits: float | None = None
     combiners: float | None = None
+    # Whether a selection may go on without the members that did not finish.
+    drop_members: bool = True
 
 
 class _Failure(Exception):
@@ -98,22 +101,29 @@ def evaluate(
 ) -> dict[str, Result]:
     """Every candidate on every fold and, if `final`, fitted on all training rows."""
     try:
-        return _Evaluation(candidates, folds, runner, final).run(deadlines or Deadlines())
+        return _Evaluation(candidates, folds, runner, deadlines or Deadlines(), final).run()
     finally:
         runner.close()
 
 
 class _Evaluation:
     def __init__(
-        self, candidates: dict[str, Candidate], folds: Folds, runner: Runner, final: bool
+        self,
+        candidates: dict[str, Candidate],
+        folds: Folds,
+        runner: Runner,
+        deadlines: Deadlines,
+        final: bool,
     ) -> None:
-        self.candidates, self.folds, self.runner, self.final = candidates, folds, runner, final
+        self.candidates, self.folds, self.runner = candidates, folds, runner
+        self.deadlines, self.final = deadlines, final
         self.samples = {one.view.digest: one.view.sample for one in candidates.values()}
         self.modules = {name for one in candidates.values() for name in one.recipe.modules}
         self.planned: dict[str, Task] = {}
         self.errors: dict[str, str] = {}
 
-    def run(self, deadlines: Deadlines) -> dict[str, Result]:
+    def run(self) -> dict[str, Result]:
+        deadlines = self.deadlines
         for candidate in self.candidates.values():
             if isinstance(candidate.estimator, Model):
                 # Converted before the workers fork, so that they share it.
@@ -218,7 +228,9 @@ class _Evaluation:
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
         """A selection chooses among the members that finished in time. Other rules need all."""
-        if not isinstance(candidate.estimator.combiner, Selection):
+        if not (
+            self.deadlines.drop_members and isinstance(candidate.estimator.combiner, Selection)
+        ):
             return candidate.members
         tasks = self.planned.values()
         late = {task.recipe for task in tasks if self.runner.fits[task.key].error == OUT_OF_TIME}

@@ -18,8 +18,8 @@ from scipy import sparse
 from ..data.provenance import Provenance
 from ..data.reading import Spelling
 from ..data.spec import ReadOptions
-from ..evaluation.fingerprints import Recipe
 from ..evaluation.origins import requirements
+from ..evaluation.recipes import Recipe
 from ..models.serving import Inputs
 from .pickling import carried_name, copy_code, dump
 from .pyfunc_loader import INPUTS_FILE, MODEL_FILE

@@ -18,7 +18,7 @@ from mlflow.entities import Dataset, DatasetInput, LoggedModelOutput, Metric, Pa
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-from ..evaluation.fingerprints import Recipe
+from ..evaluation.recipes import Recipe
 from .connection import redact
 from .packaging import Origin, save_model
 from .registry import Registry

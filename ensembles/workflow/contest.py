@@ -26,6 +26,7 @@ from .judging import (
     with_usable_metric,
 )
 from .problem import Problem
+from .recording import RECIPE_TAG
 from .safeguards import breaks_callers, fails_to_reproduce, was_rolled_back
 
 _FORCE = "`ensembles promote --force --reason TEXT` overrides this"
@@ -110,8 +111,10 @@ class Contest:
 
     def _retrained(self, champion: Fitted, verdict: Verdict) -> Verdict:
         """The champion's own recipe ties on any folds. Only unseen rows show what new data did."""
-        recipe, margin = champion.candidate.recipe.digest, self.problem.gate.refresh_margin
-        twin = next((name for name, one in self.challengers.items() if one.recipe == recipe), None)
+        # The tag still matches where an older release's code gives the champion another digest.
+        recipes = champion.candidate.recipe.digest, champion.pulled.tags.get(RECIPE_TAG)
+        margin = self.problem.gate.refresh_margin
+        twin = next((name for name, one in self.challengers.items() if one.recipe in recipes), None)
         if twin is None:
             note = "no challenger has the champion's recipe, so the refresh margin does not apply"
             return verdict.adding(note) if margin else verdict

@@ -1,7 +1,7 @@
 """What the steps for one registered model share: the store, the fits so far, and the clock."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..evaluation.engine import Candidate, Deadlines, Result, evaluate
 from ..evaluation.runner import Runner
@@ -21,6 +21,11 @@ class Context:
 
     def evaluate(self, problem: Problem, candidates: dict[str, Candidate]) -> dict[str, Result]:
         return evaluate(candidates, problem.folds, self.runner, self.deadlines)
+
+    def evaluate_whole(self, problem: Problem, champion: Candidate) -> Result:
+        """A champion short of a member would be easier to beat, so it finishes whole or fails."""
+        deadlines = self.deadlines and replace(self.deadlines, drop_members=False)
+        return evaluate({"": champion}, problem.folds, self.runner, deadlines)[""]
 
 
 def deadlines_for(end: float, problem: Problem, models: int) -> Deadlines:

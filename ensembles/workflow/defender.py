@@ -45,4 +45,4 @@ class Defender:
     def refit(self) -> Result:
         if self.candidate is None:
             return Result()
-        return self._context.evaluate(self._problem, {self.name: self.candidate})[self.name]
+        return self._context.evaluate_whole(self._problem, self.candidate)

@@ -72,11 +72,11 @@ def _options(model: Pulled, table: str) -> ReadOptions:
     values = {key: training[key] for key in ("missing", "dates") if key in training}
     names = training.get("names", [])
     features = [name for name in names if not find(name, [str(target)])]
-    # A file with no header has the training file's columns, perhaps less the target, or the inputs.
-    layouts = [{}, training, {**training, "names": features}, {**training, "names": wanted}]
-    for layout in (
-        layouts[: 4 if names else 2] if training.keys() - values.keys() and wanted else []
-    ):
+    layouts = [{}, training] if wanted and training.keys() - values.keys() else []
+    if layouts and names:
+        # A file with no header may also lack the target, or have just the inputs.
+        layouts += [{**training, "names": features}, {**training, "names": wanted}]
+    for layout in layouts:
         options = ReadOptions(**{**values, **layout})
         with suppress(UserError):
             columns = list(read_cells(table, options).columns)
@@ -90,9 +90,6 @@ def _answer(model: Pulled, X: pd.DataFrame) -> pd.DataFrame:
     if isinstance(served, pd.DataFrame) and served.shape[1] > 1:
         return served.reset_index(drop=True)
     values = np.asarray(served).reshape(len(X), -1)
-    several = values.shape[1] > 1
-    return (
-        pd.DataFrame(values).add_prefix("prediction_")
-        if several
-        else pd.DataFrame({"prediction": values[:, 0]})
-    )
+    if values.shape[1] > 1:
+        return pd.DataFrame(values).add_prefix("prediction_")
+    return pd.DataFrame({"prediction": values[:, 0]})

@@ -15,8 +15,8 @@ from ..data.reading import Spelling
 from ..data.spec import ReadOptions
 from ..errors import UserError
 from ..evaluation.engine import View
-from ..evaluation.fingerprints import Recipe
 from ..evaluation.folds import Folds, draw_holdout, folds_from_cv
+from ..evaluation.recipes import Recipe
 from ..evaluation.scoring import Scoring, checked_metric, try_metric, usual_metrics
 from ..gate.verdict import Rule
 from ..models.metrics import Metric

@@ -29,10 +29,6 @@ def synthetic_tag(problem: Problem) -> dict[str, str]:
     return {"ensembles.synthetic": "true"} if problem.synthetic else {}
 
 
-def fit_fingerprint(problem: Problem, candidate: Candidate) -> str:
-    return digest(candidate.key, problem.folds.train)
-
-
 def record_model(
     tracker: Tracker,
     problem: Problem,
@@ -52,7 +48,9 @@ def record_model(
         tags[DESCRIPTION] = escape_markdown(result.error)
     if candidate:
         params = run_parameters(candidate.estimator) | params
-        fingerprint = fit_fingerprint(problem, candidate)
+        # A time limit can leave an ensemble with fewer members than its recipe has.
+        members = list(result.model.members) if isinstance(result.model, Ensemble) else None
+        fingerprint = digest(candidate.key, problem.folds.train, members)
         contender = replace(contender, recipe=candidate.recipe.digest, fingerprint=fingerprint)
     with tracker.run(name, problem.data, parent, failed=bool(result.error)) as run_id:
         if candidate and result.model is not None:

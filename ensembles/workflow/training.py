@@ -9,6 +9,7 @@ from ..evaluation.engine import Candidate
 from ..evaluation.fingerprints import digest
 from ..report.markdown import escape_markdown
 from ..report.records import Role
+from ..tracking.connection import redact
 from ..tracking.history import Event
 from ..tracking.loading import PROVENANCE_TAG, Pulled
 from ..tracking.registry import Version
@@ -78,9 +79,11 @@ def install_baseline(
 ) -> tuple[Contender, str]:
     """Train it, and make it the champion unless there is one by then. Says which happened."""
     name = f"{problem.name} baseline"
-    result = context.evaluate(problem, {name: baseline})[name]
+    result = context.evaluate_whole(problem, baseline)
     if result.error:
-        raise UserError(f"The baseline cannot be trained: {result.error}. Correct the study.")
+        raise UserError(
+            f"The baseline cannot be trained: {result.error}. Check the study and options."
+        )
     contender = record_model(context.tracker, problem, name, "champion", baseline, result, None)
     version = register(context, problem, contender)
     event = Event("baseline", run_id=contender.run_id, data=describe_data(problem))
@@ -96,7 +99,7 @@ def register(
     context: Context, problem: Problem, contender: Contender, fitted: Pulled | None = None
 ) -> Version:
     """`fitted` is the logged model itself, where it was not trained here."""
-    about = f"Logged as {fitted.uri}." if fitted else f"Trained on {problem.source}."
+    about = f"Logged as {redact(fitted.uri)}." if fitted else f"Trained on {problem.source}."
     tags = {"ensembles.model": contender.name[:250], RECIPE_TAG: contender.recipe}
     if fitted and PROVENANCE_TAG in fitted.tags:
         tags[PROVENANCE_TAG] = fitted.tags[PROVENANCE_TAG]

@@ -10,10 +10,11 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from ensembles.evaluation import fingerprints
+from ensembles.evaluation import recipes
 from ensembles.evaluation.cache import FitCache
-from ensembles.evaluation.fingerprints import Recipe, sample_digest
+from ensembles.evaluation.fingerprints import sample_digest
 from ensembles.evaluation.pools import Compute
+from ensembles.evaluation.recipes import Recipe
 from ensembles.evaluation.runner import Runner
 from ensembles.models.sample import Sample
 from tests.support import ROOT, build, evaluated, mixed, numbers
@@ -135,9 +136,7 @@ def test_any_edit_to_a_custom_class_changes_its_recipe(tmp_path, monkeypatch):
 
 def test_a_custom_class_has_one_recipe_in_every_process(tmp_path):
     write_code(tmp_path)
-    code = (
-        "import mine, ensembles.evaluation.fingerprints as f; print(f.Recipe.of(mine.Mine()).exact)"
-    )
+    code = "import mine, ensembles.evaluation.recipes as f; print(f.Recipe.of(mine.Mine()).exact)"
     environments = [os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(ROOT)} for seed in "12"]
     one, other = (
         subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=e)
@@ -152,5 +151,5 @@ def test_lambdas_and_library_versions_are_part_of_the_key(monkeypatch):
 
     assert scaled(2).exact == scaled(2).exact != scaled(3).exact
     before = scaled(2).exact
-    monkeypatch.setattr(fingerprints, "builds", lambda modules: ["scikit-learn==99"])
+    monkeypatch.setattr(recipes, "builds", lambda modules: ["scikit-learn==99"])
     assert scaled(2).exact != before

@@ -205,6 +205,8 @@ def test_a_deadline_stops_slow_learners_and_a_selection_goes_on_without_them(tmp
     _, results = evaluated(sample, candidates, deadlines=Deadlines(time.monotonic() + 3, None))
     assert results["slow"].error == results["average"].error == OUT_OF_TIME
     assert list(results["selection"].model.members) == ["ridge"]
+    whole = Deadlines(time.monotonic() + 1, None, drop_members=False)
+    assert evaluated(sample, candidates, deadlines=whole)[1]["selection"].error == OUT_OF_TIME
 
 
 def test_spawned_workers_give_what_this_process_gives(monkeypatch):
