@@ -79,11 +79,14 @@ def test_the_decision_can_be_followed_in_the_ui(command, server, page, tmp_path,
             page.screenshot(path=Path(folder, f"{name}.png"))
 
     page.goto(f"{url}/#/experiments/{experiment}/runs")
-    page.get_by_role("link", name="toy", exact=True).last.wait_for()
+    page.locator(".ag-row").get_by_text("toy baseline").first.wait_for()
+    page.locator(".ag-row [class*=expander], .ag-row button[class*=link]").first.click()
+    for entry in result["leaderboard"]:
+        page.locator(f".ag-row[row-id='{entry['run_id']}'] input[type=checkbox]").first.check()
     look("runs")
-    runs = ",".join(f'"{entry["run_id"]}"' for entry in result["leaderboard"])
-    page.goto(f'{url}/#/compare-runs?runs=[{runs}]&experiments=["{experiment}"]')
+    page.get_by_role("button", name="Compare", exact=True).click()
     page.get_by_text("Comparing 4 Runs").first.wait_for()
+    page.locator(".js-plotly-plot").first.wait_for()
     assert "cv_mean_rmse" in page.inner_text("body")
     look("compare")
     page.goto(f"{url}/#/models/toy/versions/2")
