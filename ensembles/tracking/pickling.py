@@ -84,7 +84,10 @@ class _Pickler(cloudpickle.Pickler):
         elif isinstance(thing, type | types.FunctionType):
             module = thing.__module__ or "__main__"
             self.modules.add(module)
-            if module.startswith(f"{models.__name__}."):
+            if module.startswith((f"{models.__name__}.", CARRIED)):
+                # Even an unfitted member needs whatever its module imports.
+                used = vars(sys.modules[module]).values()
+                self.modules |= {one.__name__ for one in used if isinstance(one, types.ModuleType)}
                 carried = module.replace(models.__name__, carried_name(), 1)
                 return resolve_name, (f"{carried}:{thing.__qualname__}",)
             if module.startswith(f"{_PACKAGE}."):

@@ -72,7 +72,8 @@ def _options(model: Pulled, table: str) -> ReadOptions:
     values = {key: training[key] for key in ("missing", "dates") if key in training}
     names = training.get("names", [])
     features = [name for name in names if not find(name, [str(target)])]
-    layouts = [{}, training] if wanted and training.keys() - values.keys() else []
+    has_layout = wanted and training.keys() - values.keys()
+    layouts: list[dict[str, Any]] = [{}, training] if has_layout else []
     if layouts and names:
         # A file with no header may also lack the target, or have just the inputs.
         layouts += [{**training, "names": features}, {**training, "names": wanted}]
