@@ -73,10 +73,12 @@ def score_metrics(
 ) -> tuple[dict[str, float], dict[str, list[float]]]:
     """A metric shows its last step, so the folds' series has a key of its own."""
     scores = Scores.of(result, problem.sample, problem.folds, problem.metrics)
-    metrics = {f"holdout_{name}": value for name, value in scores.holdout.items()}
+    # The UI plots the first metric logged, which is the tested one's mean.
+    metrics = {}
     for name, values in scores.folds.items():
         metrics[f"cv_mean_{name}"] = float(np.mean(values))
         metrics[f"cv_std_{name}"] = float(np.std(values, ddof=1))
+    metrics |= {f"holdout_{name}": value for name, value in scores.holdout.items()}
     tested = problem.metric.name
     return metrics, {f"fold_{tested}": scores.folds.get(tested, [])}
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tomllib
@@ -10,6 +11,7 @@ import pytest
 import yaml
 
 from ensembles.cli import verbs
+from tests.servers import free_port, service
 from tests.support import ROOT, aliases, in_subprocess, json_lines, stages, write_study
 
 # The first figures were made with AimoScore among the classifier's features, and other bootstraps.
@@ -72,15 +74,22 @@ def test_a_loss_from_a_git_url_leaves_production_alone(client, tmp_path):
     write_study(
         tmp_path, baseline="ridge_cv", ensembles={"mean": {"kind": "average", "members": ["knn"]}}
     )
-    out = mlflow_run("main", (tmp_path / "project.git").as_uri(), study="toy.yaml", data="toy.csv")
+    # MLflow would run a file:// URL in place, so a daemon serves a URL that it must clone.
+    port = free_port()
+    url = f"git://127.0.0.1:{port}/project.git"
+    daemon = ["git", "daemon", "--export-all", "--listen=127.0.0.1", f"--port={port}"]
+
+    def ready():
+        return subprocess.run(["git", "ls-remote", url], capture_output=True).returncode == 0
+
+    with service([*daemon, f"--base-path={tmp_path}"], tmp_path / "log", ready, signal.SIGKILL):
+        out = mlflow_run("main", url, study="toy.yaml", data="toy.csv")
     assert "version 1 stays in Production" in out
     assert stages(client, "toy") == {1: "Production", 2: "Staging"}
 
 
 def test_both_squat_studies_on_the_real_data(client, shared_data):
-    results = json_lines(
-        mlflow_run("main", data=shared_data / "aimo", folds=3, repeats=1, json="true")
-    )
+    results = json_lines(mlflow_run("main", data=shared_data / "aimo", repeats=1, json="true"))
     assert [(result["model"], result["rows"]) for result in results] == [
         (name, 2094) for name in HOLDOUTS
     ]
