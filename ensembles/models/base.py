@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .sample import Sample
 from .splits import Split
@@ -72,11 +73,13 @@ class Model(BaseEstimator, ABC):
         check_is_fitted(self)
         table = Table(X, self.columns_)
         size = len(table.values())
-        if size <= CHUNK_ROWS:
-            return self.output(table)
-        # The libraries release the interpreter lock while they predict.
-        with threadpool_limits(1), ThreadPoolExecutor(cpu_count()) as threads:
-            return np.concatenate(list(threads.map(self.output, chunks(table, size))))
+        # On a busy machine a library's own threads can make one row take a hundred times longer.
+        with _thread_pools().limit(limits=1):
+            if size <= CHUNK_ROWS:
+                return self.output(table)
+            # The libraries release the interpreter lock while they predict.
+            with ThreadPoolExecutor(cpu_count(), initializer=_one_openmp_thread) as threads:
+                return np.concatenate(list(threads.map(self.output, chunks(table, size))))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -86,6 +89,16 @@ class Model(BaseEstimator, ABC):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         tags.target_tags.required = tags.input_tags.allow_nan = True
         return tags
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _one_openmp_thread() -> None:
+    """OpenMP keeps its limit for each thread."""
+    _thread_pools().select(user_api="openmp").limit(limits=1)
 
 
 def labels_and_probabilities(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -94,6 +94,8 @@ def _with_change(
     verdict: Verdict, version: int | None, champion: int | None, promoted: bool
 ) -> Verdict:
     stays = f"version {champion} stays in Production" if champion else "nothing is in Production"
+    if not (champion or verdict.passed):
+        stays += " (a study's `baseline` or `ensembles promote --force` sets a champion regardless)"
     if version is None or version == champion:
         change = stays
     elif promoted:

@@ -71,13 +71,14 @@ def plot(rows, path):
         axes.annotate(
             row["table"],
             (seconds[0], errors[0]),
-            (-6, -3),
+            (0, -12),
             textcoords="offset points",
-            ha="right",
+            ha="center",
             size=8,
         )
     axes.legend(marks, ["AutoEnsemble", "AutoGluon medium"], frameon=False, loc="lower right")
     axes.set(xscale="log", xlabel="Seconds to fit", ylabel="Test error, relative to AutoGluon's")
-    axes.set_xlim(left=min(row["ours"]["fit_s"] for row in rows) / 4)
+    axes.margins(y=0.1)
+    axes.set_xlim(left=min(row["ours"]["fit_s"] for row in rows) / 1.6)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

@@ -204,7 +204,7 @@ def test_a_champion_of_unknown_size_that_beats_the_winner_as_it_is_stays(client)
 def test_in_time_order_only_rows_after_a_models_training_are_unseen(command, client):
     crown(client, stump(), "pyfunc")
     adopt(command, X.iloc[[0, 590]], y.iloc[[0, 590]])
-    assert "on 9 unseen rows" in challenge(Ridge(), X, y, name="m", time=np.arange(600)).reason
+    assert "champion (9)" in challenge(Ridge(), X, y, name="m", time=np.arange(600)).reason
 
 
 def test_a_verdict_is_not_replayed_for_another_scorer_of_the_same_name(client):
