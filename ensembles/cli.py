@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import sys
 import time
@@ -226,6 +227,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Importing the scientific libraries makes millions of objects and no garbage.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not fail a finished run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         verbs.main(arguments, prog_name="ensembles")
     except Exception as error:
