@@ -19,6 +19,8 @@ from ..models.sample import Sample
 from ..models.splits import SEED
 
 Samples = Mapping[str, Sample]
+# OpenMP can hang if a forked worker starts threads.
+_THREAD_COUNTS = ("n_jobs", "num_threads", "nthread", "thread_count")
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def standardised(estimator: Any) -> Any:
         path, _, name = key.rpartition("__")
         # To scikit-learn alone, `n_jobs=None` means one thread.
         from_sklearn = type(parameters.get(path, estimator)).__module__.startswith("sklearn.")
-        if name == "n_jobs" and (value is not None or not from_sklearn):
+        if name in _THREAD_COUNTS and (value is not None or not from_sklearn):
             changes[key] = 1
         elif name == "random_state" and value is None:
             changes[key] = SEED

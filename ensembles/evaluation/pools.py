@@ -85,6 +85,8 @@ def _start(samples: Samples) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # A learner's chatter must not reach standard output, which is for results.
     os.dup2(2, 1)
+    # A notebook's or a test's streams have no file behind them, and the pool needs one.
+    sys.stdout = sys.stderr = sys.__stderr__
     threading.Thread(target=_die_with_parent, args=[os.getppid()], daemon=True).start()
 
 

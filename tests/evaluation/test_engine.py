@@ -216,3 +216,10 @@ def test_spawned_workers_give_what_this_process_gives(monkeypatch):
     _, there = evaluated(sample, candidates, Runner(Compute(2)))
     for name, result in here.items():
         np.testing.assert_allclose(there[name].holdout.point, result.holdout.point)
+
+
+def test_workers_start_where_the_streams_are_not_files(capsys, monkeypatch):
+    # As outside pytest, where the pool switches the fault handler on by itself.
+    monkeypatch.setattr("faulthandler.is_enabled", lambda: False)
+    _, results = evaluated(*build(*numbers(), {"ridge": "ridge"}), Runner(Compute(2)))
+    assert len(results["ridge"].folds) == 5

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from lightgbm import LGBMRegressor
 from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import HistGradientBoostingRegressor, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
@@ -17,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+from xgboost import XGBRegressor
 
 from ensembles import UserError, compare, corrected_ttest
 from tests.support import Spy, numbers, spied
@@ -98,3 +100,15 @@ def test_a_classifier_without_probabilities_is_not_beaten_for_that():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(UserError, match=message):
         compare(Ridge(), DummyRegressor(), X, y, **options)
+
+
+def test_models_that_have_used_threads_in_this_process_can_be_compared():
+    models = {
+        "lightgbm": LGBMRegressor(n_estimators=20, num_threads=2, verbose=-1),
+        "xgboost": XGBRegressor(n_estimators=20, nthread=2),
+        "histograms": HistGradientBoostingRegressor(max_iter=20),
+    }
+    for model in models.values():
+        model.fit(X, y)
+    verdict = compare(models, DummyRegressor(), X, y, cv=5, n_jobs=2)
+    assert [test.outcome for test in verdict.tests] == ["better"] * 3
