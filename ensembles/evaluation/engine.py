@@ -60,6 +60,11 @@ class Result:
     seconds: float = 0.0
     error: str | None = None
 
+    def first_repeat(self, folds: Folds) -> tuple[np.ndarray, Prediction]:
+        """The rows that the first repeat tested, and the out-of-fold predictions for them."""
+        first = folds.repeats[0]
+        return tested_rows(first), Prediction.joined(self.folds[: len(first)])
+
 
 @dataclass(frozen=True)
 class Deadlines:

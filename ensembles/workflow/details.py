@@ -7,7 +7,6 @@ import pandas as pd
 
 from ..errors import UserError
 from ..evaluation.scoring import safe_score
-from ..models.base import tested_rows
 from ..models.metrics import Prediction
 from ..models.splits import SEED
 from ..report.records import Details
@@ -23,18 +22,17 @@ def gather_details(
     problem: Problem, best: Contender, packaged: Fitted, contenders: list[Contender]
 ) -> Details | None:
     folds, sample = problem.folds, problem.sample
-    first = folds.repeats[0]
-    tested, importance = tested_rows(first), {}
+    importance = {}
     if best.result.holdout and len(folds.holdout):
         rows, prediction = folds.holdout, best.result.holdout
         with suppress(UserError):
             importance = _importance(problem, packaged)
     elif best.result.folds:
-        rows, prediction = tested, Prediction.joined(best.result.folds[: len(first)])
+        rows, prediction = best.result.first_repeat(folds)
     else:
         return None
     errors = {
-        one.name: _errors(sample.y[tested], Prediction.joined(one.result.folds[: len(first)]))
+        one.name: _errors(sample.y, *one.result.first_repeat(folds))
         for one in contenders
         if one.role == "learner" and one.result.folds
     }
@@ -50,7 +48,8 @@ def gather_details(
     )
 
 
-def _errors(y: np.ndarray, prediction: Prediction) -> np.ndarray:
+def _errors(target: np.ndarray, rows: np.ndarray, prediction: Prediction) -> np.ndarray:
+    y = target[rows]
     if prediction.proba is not None:
         return 1 - prediction.proba[np.arange(len(y)), y]
     return prediction.point - y if y.dtype.kind == "f" else (prediction.point != y).astype(float)

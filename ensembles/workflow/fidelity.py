@@ -13,7 +13,6 @@ from sklearn.frozen import FrozenEstimator
 
 from ..evaluation.engine import Result, View
 from ..evaluation.jobs import describe_error, predict
-from ..models.base import tested_rows
 from ..models.metrics import Prediction
 from ..studies.schema import GateSpec
 from .judging import Pairing, judge_pairing
@@ -95,9 +94,10 @@ def why_it_may_be_better(
 
 
 def _out_of_sample(problem: Problem, result: Result) -> tuple[np.ndarray, Prediction]:
-    first, holdout = problem.folds.repeats[0], problem.folds.holdout
-    parts = [*result.folds[: len(first)], *filter(None, [result.holdout] * bool(len(holdout)))]
-    return np.concatenate([tested_rows(first), holdout]), Prediction.joined(parts)
+    rows, prediction = result.first_repeat(problem.folds)
+    if not (result.holdout and len(holdout := problem.folds.holdout)):
+        return rows, prediction
+    return np.concatenate([rows, holdout]), Prediction.joined([prediction, result.holdout])
 
 
 def _clear_lead(problem: Problem, pairing: Pairing) -> float:
