@@ -66,7 +66,7 @@ def training_files(
 def load_plan(tracker: Tracker, run_id: str) -> Plan:
     plan = _record(tracker, run_id)["plan"]
     if plan is None:
-        raise UserError(f"Run {run_id} was made by `challenge()` in Python. Call that again.")
+        raise UserError(f"Run {run_id} has no study. Repeat the challenge that made it.")
     return Plan(parse_study(_file(tracker, run_id, STUDY_FILE), STUDY_FILE), **plan)
 
 

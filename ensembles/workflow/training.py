@@ -65,7 +65,10 @@ def train(
                 tracker, problem, name, role, candidate, results[name], parent, runs
             )
         contenders = list(logged.values())
-        tags = {NAME_TAG: digest(problem.name), **_stamp(), **synthetic_tag(problem)}
+        tags = _stamp() | synthetic_tag(problem)
+        # Only a study's run can be challenged again, so no other may pass for its latest.
+        if plan:
+            tags[NAME_TAG] = digest(problem.name)
         if not any(result.error for result in results.values()):
             tags[INPUT_TAG] = _input_key(problem, candidates, challengers, plan)
         files = training_files(problem, contenders, plan)

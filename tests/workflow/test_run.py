@@ -294,3 +294,11 @@ def test_a_training_run_from_a_newer_release_is_refused(command, client, tmp_pat
     assert record["format"] == 1 and set(record) == {"format", "data", "folds", "plan", "models"}
     client.log_dict(result["run_id"], record | {"format": 2}, "training.json")
     assert "newer release" in command.error("challenge", "--run", result["run_id"])
+
+
+def test_a_logged_models_challenge_does_not_hide_the_latest_training(command, tmp_path):
+    command("baseline", "--study", write_study(tmp_path))
+    (trained,) = command.json("train", "--study", "toy.yaml")
+    command("challenge", "--name", "toy", "--model", "models:/toy/1")
+    (result,) = command.json("challenge", "--name", "toy")
+    assert (result["run_id"], result["verdict"]["challenger"]) == (trained["run_id"], "mean")
