@@ -6,9 +6,11 @@ dependencies:
   - pip
   # Under pip, because MLflow's uv and virtualenv managers drop conda's own packages.
   - pip:
+      - chardet>=7
       - charset-normalizer>=3.4
       - click>=8.2
       - cloudpickle>=3.1
+      - fsspec>=2025.1
       - jinja2>=3.1
       - joblib>=1.5
       - lightgbm>=4.6
@@ -24,6 +26,7 @@ dependencies:
       - rich>=14
       - scikit-learn>=1.8
       - scipy>=1.15
+      - sqlalchemy>=2
       - threadpoolctl>=3.5
       - xgboost-cpu>=3.0; sys_platform != 'darwin'
       - xgboost>=3.0; sys_platform == 'darwin'

@@ -9,7 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .data.limits import check_classes, check_shape
-from .evaluation.engine import Candidate, View, evaluate
+from .evaluation.candidate import Candidate
+from .evaluation.engine import evaluate
 from .evaluation.folds import NO_ROWS, Folds
 from .evaluation.pools import Compute
 from .evaluation.runner import Runner
@@ -56,7 +57,7 @@ class AutoEnsemble(BaseEstimator):
             check_classification_targets(sample.labels())
             check_classes("y", sample.classes)
             self.classes_ = sample.classes
-        candidates = {SELECTION: Candidate(self.recipe(sample), View(sample))}
+        candidates = {SELECTION: Candidate(self.recipe(sample), sample)}
         everything = Folds(np.arange(len(sample)), NO_ROWS, [], "shuffled")
         result = evaluate(candidates, everything, Runner(Compute(self.n_jobs)))[SELECTION]
         if result.error:

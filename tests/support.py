@@ -11,7 +11,7 @@ import yaml
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 
-from ensembles.evaluation.engine import Candidate, View, evaluate
+from ensembles.evaluation.engine import Candidate, evaluate
 from ensembles.evaluation.folds import draw_folds, draw_holdout
 from ensembles.evaluation.pools import Compute
 from ensembles.evaluation.runner import Runner
@@ -85,7 +85,7 @@ def build(X, y, learners, ensembles=None, metric=None, **layout):
             "ensembles": ensembles or {"all": {"kind": "average", "members": [*learners]}},
         }
     )
-    view = View(sample)
+    view = sample
     models = Builder(portfolio, list(X), classify, metric, 5).models()
     return sample, {name: Candidate(model, view) for name, model in models.items()}
 

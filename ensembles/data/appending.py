@@ -5,12 +5,14 @@ from dataclasses import replace
 import pandas as pd
 
 from ..errors import UserError
-from .assembly import Table
+from .assembly import SourceTable
 from .names import find, listed
 from .roles import Roles
 
 
-def conform(test: Table, train: Table, roles: Roles, features: list[str]) -> Table:
+def conform(
+    test: SourceTable, train: SourceTable, roles: Roles, features: list[str]
+) -> SourceTable:
     """The test table with the training table's column names and types."""
     name = test.reading.name
     spelled = {found: column for column in train.frame if (found := find(column, test.frame))}
@@ -30,7 +32,7 @@ def conform(test: Table, train: Table, roles: Roles, features: list[str]) -> Tab
     return replace(test, frame=frame, written=test.written.rename(columns=spelled))
 
 
-def stack(train: Table, test: Table) -> Table:
+def stack(train: SourceTable, test: SourceTable) -> SourceTable:
     if test.frame.empty:
         raise UserError(f"The test table {test.reading.name} has no row with a target. Add them.")
     frame = pd.concat([train.frame, test.frame], ignore_index=True)

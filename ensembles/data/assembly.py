@@ -17,7 +17,7 @@ from .spec import DataSpec, Join, ReadOptions
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     frame: pd.DataFrame
     # The target and the join keys as text, since "1.50" is not the label 1.5.
     written: pd.DataFrame
@@ -25,7 +25,7 @@ class Table:
     target_type: pa.DataType | None
     reading: Reading
 
-    def take(self, order: np.ndarray) -> "Table":
+    def take(self, order: np.ndarray) -> "SourceTable":
         if np.array_equal(order, self.frame.index):
             return self
         frame, written = (t.iloc[order].reset_index(drop=True) for t in (self.frame, self.written))
@@ -34,7 +34,7 @@ class Table:
 
 def read_part(
     source: Source, options: ReadOptions, spec: DataSpec, like: Spelling | None = None
-) -> Table:
+) -> SourceTable:
     """One of the study's files. Faults in columns that the study does not use are let pass."""
     cells = read_cells(source, options)
     names = list(cells.columns)
@@ -53,10 +53,10 @@ def read_part(
     needed = {*features} - {*find_all(filter(None, unused), names)}
     needed |= {*find_all(filter(None, measured), names)}
     frame, reading = interpret(cells, options, text=(), like=like, needed=needed.__contains__)
-    return Table(frame, pd.DataFrame(written, index=frame.index), target_type, reading)
+    return SourceTable(frame, pd.DataFrame(written, index=frame.index), target_type, reading)
 
 
-def narrow(table: Table, join: Join) -> Table:
+def narrow(table: SourceTable, join: Join) -> SourceTable:
     """The key and the wanted columns of a table that is to be joined."""
     columns, name = table.frame.columns, table.reading.name
     key = resolve(join.key, columns, "the join key", name)
@@ -65,7 +65,7 @@ def narrow(table: Table, join: Join) -> Table:
     return replace(table, frame=table.frame[kept], written=table.written.filter(items=kept))
 
 
-def join_tables(left: Table, right: Table, key: str) -> tuple[Table, Finding]:
+def join_tables(left: SourceTable, right: SourceTable, key: str) -> tuple[SourceTable, Finding]:
     """An inner, many-to-one join that keeps the left table's order."""
     here, there = left.reading.name, right.reading.name
     left_key = resolve(key, left.frame.columns, "the join key", here)
@@ -95,7 +95,7 @@ def join_tables(left: Table, right: Table, key: str) -> tuple[Table, Finding]:
             f"{here} and {there} both have {listed(differing)}, with different values. "
             "List the `columns` to take in the join, or rename them."
         )
-    joined = Table(
+    joined = SourceTable(
         left.frame.join(frame.drop(columns=shared)),
         left.written.join(written.drop(columns=shared, errors="ignore")),
         left.target_type or right.target_type,
@@ -112,7 +112,7 @@ def _agree(first: pd.Series, second: pd.Series) -> bool:
     return bool(((first == second) | (first.isna() & second.isna())).all())
 
 
-def derive_labels(table: Table, spec: DataSpec) -> tuple[Table, list[Finding]]:
+def derive_labels(table: SourceTable, spec: DataSpec) -> tuple[SourceTable, list[Finding]]:
     findings = []
     for name, derive in spec.derive.items():
         frame = table.frame

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import UserError
 from . import audit
 from .appending import conform, stack
-from .assembly import Table, derive_labels, join_tables, narrow, read_part
+from .assembly import SourceTable, derive_labels, join_tables, narrow, read_part
 from .findings import Finding, rows
 from .identifiers import group_rows, is_identifier
 from .limits import MIN_ROWS
@@ -139,8 +139,8 @@ def _merged_spelling(readings: list[Reading]) -> Spelling:
 
 
 def _complete(
-    table: Table, joined: dict[int, Table], spec: DataSpec
-) -> tuple[Table, list[Finding]]:
+    table: SourceTable, joined: dict[int, SourceTable], spec: DataSpec
+) -> tuple[SourceTable, list[Finding]]:
     findings = []
     for number, part in joined.items():
         table, finding = join_tables(table, part, spec.join[number].key)
@@ -149,11 +149,11 @@ def _complete(
     return table, findings + notes
 
 
-def _has_columns(table: Table, other: Table) -> bool:
+def _has_columns(table: SourceTable, other: SourceTable) -> bool:
     return all(find(name, table.frame.columns) for name in other.frame)
 
 
-def _usable_rows(table: Table, roles: Roles, findings: list[Finding]) -> Table:
+def _usable_rows(table: SourceTable, roles: Roles, findings: list[Finding]) -> SourceTable:
     """The rows that have a target and, if time matters, a time, in order of time."""
     usable = has_target(table.frame[roles.target])
     absent = [("no_target", roles.target, ~usable)]

@@ -49,11 +49,13 @@ class DataSpec(Strict):
     """The tables of a study, and the part that each column plays."""
 
     file: str | None = None
+    query: str | None = None
     read: ReadOptions = ReadOptions()
     join: list[Join] = []
     derive: dict[str, Derive] = {}
     target: str
     task: Task | None = None
+    positive: str | None = None
     features: list[str] | None = None
     drop: list[str] = []
     id: list[str] | None = None

@@ -1,7 +1,6 @@
 """Fit once: plans the distinct fits behind a set of models, and composes ensembles from them."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,61 +8,14 @@ from sklearn.base import clone
 
 from ..models.base import Model, tested_rows
 from ..models.combiners import Combiner, Selection
-from ..models.ensemble import Ensemble
 from ..models.metrics import Prediction
-from ..models.sample import Sample
 from ..models.splits import Split
-from .fingerprints import digest, sample_digest
+from .candidate import Candidate
+from .fingerprints import digest
 from .folds import Folds, within
 from .jobs import CombinerJob, Fit, FitJob, describe_error
-from .recipes import Recipe
+from .result import Result
 from .runner import OUT_OF_TIME, Runner, Task
-
-
-@dataclass(frozen=True)
-class View:
-    """A sample with its fingerprint. Models of one evaluation differ only in their features."""
-
-    sample: Sample
-
-    @cached_property
-    def digest(self) -> str:
-        return sample_digest(self.sample)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    estimator: Any
-    view: View
-
-    @cached_property
-    def recipe(self) -> Recipe:
-        return Recipe.of(self.estimator)
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self.recipe.exact, self.view.digest)
-
-    @cached_property
-    def members(self) -> dict[str, "Candidate"]:
-        members = self.estimator.members if isinstance(self.estimator, Ensemble) else {}
-        return {name: Candidate(member, self.view) for name, member in members.items()}
-
-
-@dataclass(frozen=True)
-class Result:
-    """Predictions for each fold's test rows and for `Folds.checked`, and the final model."""
-
-    folds: list[Prediction] = field(default_factory=list)
-    holdout: Prediction | None = None
-    model: Any = None
-    seconds: float = 0.0
-    error: str | None = None
-
-    def first_repeat(self, folds: Folds) -> tuple[np.ndarray, Prediction]:
-        """The rows that the first repeat tested, and the out-of-fold predictions for them."""
-        first = folds.repeats[0]
-        return tested_rows(first), Prediction.joined(self.folds[: len(first)])
 
 
 @dataclass(frozen=True)
@@ -122,7 +74,7 @@ class _Evaluation:
     ) -> None:
         self.candidates, self.folds, self.runner = candidates, folds, runner
         self.deadlines, self.final = deadlines, final
-        self.samples = {one.view.digest: one.view.sample for one in candidates.values()}
+        self.samples = {one.data: one.sample for one in candidates.values()}
         self.modules = {name for one in candidates.values() for name in one.recipe.modules}
         self.planned: dict[str, Task] = {}
         self.errors: dict[str, str] = {}
@@ -132,7 +84,7 @@ class _Evaluation:
         for candidate in self.candidates.values():
             if isinstance(candidate.estimator, Model):
                 # Converted before the workers fork, so that they share it.
-                candidate.view.sample.table.values()
+                candidate.sample.table.values()
         parts = self._each(self.candidates, self._plan)
         self._run(list(self.planned.values()), deadlines.fits)
         tasks = self._each(parts, lambda parts: [self._combiner_task(part) for part in parts])
@@ -184,7 +136,7 @@ class _Evaluation:
         shareable = ensemble.combiner.learns and ensemble.blend is None and not part.final
         if shareable and len(shared := self.folds.inner(number, ensemble.combiner.enough_rows)) > 1:
             return shared
-        layout = part.candidate.view.sample.layout.take(part.train)
+        layout = part.candidate.sample.layout.take(part.train)
         return within(part.train, ensemble.inner_splits(layout))
 
     def _need(self, candidate: Candidate, train: np.ndarray, test: np.ndarray, keep: bool) -> None:
@@ -193,7 +145,7 @@ class _Evaluation:
         if fit in self.planned:
             job = self._job(fit)
             test, keep = np.concatenate([test, job.test]), keep or job.keep
-        job = FitJob(candidate.estimator, candidate.view.digest, train, np.unique(test), keep)
+        job = FitJob(candidate.estimator, candidate.data, train, np.unique(test), keep)
         self.planned[fit] = Task(digest(fit, job.test, keep), candidate.key, job)
 
     def _job(self, fit: str) -> FitJob:
@@ -226,9 +178,7 @@ class _Evaluation:
             )
         rows = (rows for split in part.inner for rows in split)
         part.combiner = digest(candidate.key, list(outputs), *rows)
-        job = CombinerJob(
-            candidate.estimator, candidate.view.digest, tested_rows(part.inner), outputs
-        )
+        job = CombinerJob(candidate.estimator, candidate.data, tested_rows(part.inner), outputs)
         return Task(part.combiner, candidate.key, job)
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
@@ -246,7 +196,7 @@ class _Evaluation:
         if part.combiner:
             return self._finished(part.combiner).model
         outputs = dict.fromkeys(part.candidate.members, np.empty(0))
-        return part.candidate.estimator.fit_combiner(outputs, part.candidate.view.sample)
+        return part.candidate.estimator.fit_combiner(outputs, part.candidate.sample)
 
     def _plan_members(self, parts: list[_Part]) -> None:
         for part in parts:
@@ -260,7 +210,7 @@ class _Evaluation:
         return Result(predictions, last.prediction, last.model, last.seconds)
 
     def _composed(self, part: _Part) -> Fit:
-        candidate, sample = part.candidate, part.candidate.view.sample
+        candidate, sample = part.candidate, part.candidate.sample
         if not candidate.members:
             return self._fit(candidate, part.train, part.test)
         combiner = self._combiner(part)

@@ -2,12 +2,15 @@
 
 import hashlib
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import joblib
 import numpy as np
 import pandas as pd
 
 from ..models.sample import Sample
+
+_SAMPLE_DIGESTS: WeakKeyDictionary[Sample, str] = WeakKeyDictionary()
 
 
 def digest(*parts: Any) -> str:
@@ -24,6 +27,13 @@ def digest(*parts: Any) -> str:
 
 
 def sample_digest(sample: Sample) -> str:
+    """Fingerprint a sample's features, target, weights and layout. Each is read only once."""
+    if sample not in _SAMPLE_DIGESTS:
+        _SAMPLE_DIGESTS[sample] = _digest_rows(sample)
+    return _SAMPLE_DIGESTS[sample]
+
+
+def _digest_rows(sample: Sample) -> str:
     raw, layout = sample.table.raw(), sample.layout
     if isinstance(raw, pd.DataFrame):
         features = [part for name, column in raw.items() for part in (name, _column_digest(column))]

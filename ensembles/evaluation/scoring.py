@@ -16,10 +16,10 @@ from ..models.metrics import (
     get_metric,
 )
 from ..models.sample import Sample
-from .engine import Result
 from .folds import Folds
 from .jobs import describe_error
 from .metric_names import is_for_classes
+from .result import Result
 
 Scoring = str | Callable[..., float] | None
 

@@ -13,7 +13,7 @@ from .verdict import ChallengerTest, Comparison, Outcome, Rule, Verdict
 
 
 @dataclass(frozen=True)
-class Contest:
+class Terms:
     """The terms on which challengers are judged."""
 
     metric: str
@@ -77,7 +77,7 @@ class Contest:
             attempt=self.attempt,
             tests=tests,
         )
-        return replace(verdict, reason=self._reason(verdict))
+        return verdict.adding(self._reason(verdict))
 
     def _p(self, estimate: Estimate, caution: float, margin: float) -> float:
         if estimate.gain == estimate.error == 0:

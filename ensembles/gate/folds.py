@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import UserError, suggest
-from .decision import Contest
+from .decision import Terms
 from .multiplicity import Tries, holm_tries, max_t_tries
 from .ttest import corrected_estimate, fold_gains, overlap
 from .verdict import DEFAULT_RULE, Rule, Verdict
@@ -45,16 +45,16 @@ def judge_folds(
         raise UserError(f"Unknown design {design!r}. {suggest(design, DEPENDENCE)}")
     if repeats < 1:
         raise UserError(f"There are {repeats} repeats. Give 1 or more.")
-    contest = Contest(metric, opponent, rule, "refit", attempt, dropped)
+    terms = Terms(metric, opponent, rule, "refit", attempt, dropped)
     shared = overlap(n_train, n_test)
     gains = {name: fold_gains(scores, champion) for name, scores in challengers.items()}
     if not np.isfinite(np.asarray(champion, dtype=float)).all():
-        return contest.blocked(
+        return terms.blocked(
             f"No test was possible, because {opponent} has no {metric} score on some fold."
         )
     complete = np.array([row for row in gains.values() if not np.isnan(row).any()])
     if not len(complete):
-        return contest.blocked(
+        return terms.blocked(
             f"No test was possible, because no challenger has {metric} scores for all folds.",
             next(iter(gains), None),
         )
@@ -63,7 +63,7 @@ def judge_folds(
     tries: Tries = holm_tries
     if rule.correction == "max_t":
         tries = max_t_tries(complete - rule.margin, variance_factor)
-    return contest.decide(
+    return terms.decide(
         {name: corrected_estimate(row, shared) for name, row in gains.items()},
         caution=math.sqrt(variance_factor / (1 / folds + shared)),
         tries=tries,

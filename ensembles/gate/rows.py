@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..errors import UserError
-from .decision import Contest
+from .decision import Terms
 from .ttest import Estimate
 from .verdict import DEFAULT_RULE, Rule, Verdict
 
@@ -42,7 +42,7 @@ def judge_rows(
     With `ordered`, positions run forward in time. With `non_inferiority`, the challenger passes
     if it is shown to lose less than that.
     """
-    contest = Contest(
+    terms = Terms(
         metric,
         opponent,
         rule,
@@ -61,7 +61,7 @@ def judge_rows(
         (n_units, MIN_GROUPS, "groups"),
     ):
         if count < needed:
-            return contest.blocked(
+            return terms.blocked(
                 f"Too few {kind} are new to both {name} and {opponent} ({count}): "
                 f"supply at least {needed} that neither was trained on.",
                 name,
@@ -72,14 +72,14 @@ def judge_rows(
         partitions.append(np.random.default_rng(0).permutation(n_units)[units] % BLOCKS)
     estimates = [_jackknife(gain_on, blocks) for blocks in partitions]
     if not all(math.isfinite(estimate.error) for estimate in estimates):
-        return contest.blocked(
+        return terms.blocked(
             f"The gain in {metric} is undefined on the unseen rows or on a part of them: "
             "supply more rows, with several of every class, or test on another metric.",
             name,
         )
     widest = max(estimates, key=lambda estimate: estimate.detectable(0, rule.alpha))
     caution = (ORDERED_CAUTION if ordered else CAUTION) + SKEW / math.sqrt(n_units)
-    return contest.decide({name: widest}, caution)
+    return terms.decide({name: widest}, caution)
 
 
 def _jackknife(gain_on: Callable[[np.ndarray], float], blocks: np.ndarray) -> Estimate:

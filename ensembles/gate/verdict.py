@@ -9,7 +9,7 @@ from ..errors import UserError, suggest
 from .ttest import check_alpha
 
 Outcome = Literal["better", "worse", "equivalent", "inconclusive", "blocked"]
-Comparison = Literal["refit", "unseen_rows", "non_inferiority", "none"]
+Comparison = Literal["refit", "unseen_rows", "non_inferiority", "refresh", "later_rows", "none"]
 Correction = Literal["max_t", "holm"]
 
 
@@ -62,7 +62,10 @@ class Verdict:
     p: float = math.nan
     p_adjusted: float = math.nan
     detectable: float = math.nan
-    reason: str = ""
+    # What happened to the registry, such as "Promoted" or "Held". Empty where none was involved.
+    headline: str = ""
+    # Whole sentences, which `reason` joins.
+    notes: list[str] = field(default_factory=list)
     comparison: Comparison = "none"
     passed: bool = False
     attempt: int = 1
@@ -72,21 +75,27 @@ class Verdict:
 
     @classmethod
     def blocked(cls, reason: str, challenger: str | None = None) -> "Verdict":
-        return cls("blocked", challenger, reason=reason)
+        return cls("blocked", challenger, notes=[reason])
 
-    def adding(self, clause: str) -> "Verdict":
-        """With one more clause at the end of its sentence."""
-        return replace(self, reason=f"{self.reason.rstrip('.')}; {clause}.")
+    @property
+    def reason(self) -> str:
+        """What happened and why, in a few sentences."""
+        return " ".join([f"{self.headline}."] * bool(self.headline) + self.notes)
+
+    def adding(self, *notes: str) -> "Verdict":
+        """A copy with more sentences at the end."""
+        return replace(self, notes=[*self.notes, *notes])
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON: NaN and infinities become None."""
-        return _to_json(asdict(self))
+        return _to_json({**asdict(self), "reason": self.reason})
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Verdict":
         """The inverse of `to_dict`, with NaN for each missing figure. Skips unknown keys."""
         tests = [_from_json(ChallengerTest, row) for row in record.get("tests", [])]
-        return _from_json(cls, {**record, "tests": tests})
+        notes = record.get("notes") or [record["reason"]]
+        return _from_json(cls, {**record, "notes": notes, "tests": tests})
 
 
 def _to_json(value: Any) -> Any:

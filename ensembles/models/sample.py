@@ -11,7 +11,7 @@ from .splits import Layout
 from .table import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Features, target, weights and layout.
 

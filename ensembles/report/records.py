@@ -15,7 +15,7 @@ Role = Literal["learner", "challenger", "champion"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Standing:
     """One model's results. Scores are in the metric's own units."""
 
     name: str
@@ -57,7 +57,7 @@ class Board:
     model: str
     metric: str
     higher_is_better: bool
-    entries: list[Entry]
+    entries: list[Standing]
     rows: int
     n_train: float
     n_test: float
@@ -65,10 +65,10 @@ class Board:
     synthetic: bool = False
 
     @property
-    def champion(self) -> Entry | None:
+    def champion(self) -> Standing | None:
         return next((entry for entry in self.entries if entry.role == "champion"), None)
 
-    def ranked(self) -> list[Entry]:
+    def ranked(self) -> list[Standing]:
         """Best mean first; models without a finite mean come last."""
         sign = -1 if self.higher_is_better else 1
         return sorted(

@@ -3,7 +3,7 @@
 import math
 
 from ..gate.verdict import ChallengerTest, Verdict
-from .records import Board, Entry
+from .records import Board, Standing
 from .text import finite, number, p_value, statistic
 
 SCORE_HEADER = ["Model", "Role", "CV mean", "sd", "Holdout"]
@@ -17,7 +17,7 @@ def typical_score(board: Board) -> float | None:
     return means[(len(means) - 1) // 2] if means else None
 
 
-def leaders(board: Board, count: int, keep: str | None = None) -> list[Entry]:
+def leaders(board: Board, count: int, keep: str | None = None) -> list[Standing]:
     """The best `count` models, then the champion and `keep` wherever they rank."""
     return [
         entry
@@ -26,11 +26,11 @@ def leaders(board: Board, count: int, keep: str | None = None) -> list[Entry]:
     ]
 
 
-def mean_cell(entry: Entry, like: float | None) -> str:
+def mean_cell(entry: Standing, like: float | None) -> str:
     return "failed" if entry.error and not entry.scored else number(entry.mean, like)
 
 
-def score_rows(board: Board, entries: list[Entry]) -> list[list[str]]:
+def score_rows(board: Board, entries: list[Standing]) -> list[list[str]]:
     like = typical_score(board)
     return [
         [

@@ -14,7 +14,7 @@ from .schema import Component
 
 
 @dataclass(frozen=True)
-class Entry:
+class Listing:
     """The classes for each task (None where it has none), and the features that suit them."""
 
     regressor: str | None
@@ -23,24 +23,24 @@ class Entry:
     defaults: dict[str, Any] = field(default_factory=dict)
 
 
-def _pair(stem: str, encoding: str, **defaults: Any) -> Entry:
-    return Entry(f"{stem}Regressor", f"{stem}Classifier", encoding, defaults)
+def _pair(stem: str, encoding: str, **defaults: Any) -> Listing:
+    return Listing(f"{stem}Regressor", f"{stem}Classifier", encoding, defaults)
 
 
 _OURS, _LINEAR = models.__name__, "sklearn.linear_model"
 LEARNERS = {
     "constant": _pair("sklearn.dummy.Dummy", "codes"),
-    "least_squares": Entry(f"{_LINEAR}.LinearRegression", None, "standard"),
-    "ridge": Entry(f"{_LINEAR}.Ridge", f"{_LINEAR}.RidgeClassifier", "standard"),
-    "ridge_cv": Entry(f"{_LINEAR}.RidgeCV", f"{_LINEAR}.RidgeClassifierCV", "standard"),
-    "lasso": Entry(f"{_LINEAR}.Lasso", None, "standard"),
-    "lasso_cv": Entry(f"{_LINEAR}.LassoCV", None, "standard"),
-    "elastic_net": Entry(f"{_LINEAR}.ElasticNet", None, "standard"),
-    "logistic": Entry(None, f"{_LINEAR}.LogisticRegression", "standard", {"max_iter": 1000}),
-    "lda": Entry(None, "sklearn.discriminant_analysis.LinearDiscriminantAnalysis", "standard"),
-    "naive_bayes": Entry(None, "sklearn.naive_bayes.GaussianNB", "standard"),
+    "least_squares": Listing(f"{_LINEAR}.LinearRegression", None, "standard"),
+    "ridge": Listing(f"{_LINEAR}.Ridge", f"{_LINEAR}.RidgeClassifier", "standard"),
+    "ridge_cv": Listing(f"{_LINEAR}.RidgeCV", f"{_LINEAR}.RidgeClassifierCV", "standard"),
+    "lasso": Listing(f"{_LINEAR}.Lasso", None, "standard"),
+    "lasso_cv": Listing(f"{_LINEAR}.LassoCV", None, "standard"),
+    "elastic_net": Listing(f"{_LINEAR}.ElasticNet", None, "standard"),
+    "logistic": Listing(None, f"{_LINEAR}.LogisticRegression", "standard", {"max_iter": 1000}),
+    "lda": Listing(None, "sklearn.discriminant_analysis.LinearDiscriminantAnalysis", "standard"),
+    "naive_bayes": Listing(None, "sklearn.naive_bayes.GaussianNB", "standard"),
     "knn": _pair("sklearn.neighbors.KNeighbors", "standard"),
-    "svm": Entry("sklearn.svm.SVR", "sklearn.svm.SVC", "standard"),
+    "svm": Listing("sklearn.svm.SVR", "sklearn.svm.SVC", "standard"),
     "mlp": _pair("sklearn.neural_network.MLP", "standard"),
     "decision_tree": _pair("sklearn.tree.DecisionTree", "codes"),
     "random_forest": _pair("sklearn.ensemble.RandomForest", "codes"),

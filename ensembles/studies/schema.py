@@ -151,6 +151,7 @@ class GateSpec(Strict):
     margin: Amount = 0.0
     equivalence: Positive | None = None
     correction: Literal["max_t", "holm"] = "max_t"
+    refresh: bool = True
     refresh_margin: Positive | None = None
     guardrails: Guardrails = Guardrails()
 
@@ -199,6 +200,8 @@ class Study(Portfolio):
     name: str = Field(min_length=1)
     data: DataSpec
     metric: MetricName | None = None
+    costs: dict[str, dict[str, float]] | None = None
+    effort: Literal["fast", "default", "best"] = "default"
     holdout: Holdout = Holdout()
     folds: int | None = Field(default=None, ge=2, le=100)
     repeats: int | None = Field(default=None, ge=1, le=100)

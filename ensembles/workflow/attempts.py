@@ -22,7 +22,7 @@ def describe_data(problem: Problem) -> dict[str, Any]:
     return {
         "name": problem.source,
         "rows": len(sample),
-        "fingerprint": problem.view.digest,
+        "fingerprint": problem.data[1],
         "target": digest(np.sort(sample.y), sample.classes),
         "sketch": [int(value) for value in lowest],
     }

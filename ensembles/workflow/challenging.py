@@ -47,7 +47,7 @@ def _challenge(
         (n, one.fingerprint, one.result.error) for n, one in training.challengers.items()
     )
     seen = fitted.pulled.provenance if fitted else None
-    inputs = problem.view.digest, problem.folds.digest, problem.metric_digest, problem.gate
+    inputs = problem.data[1], problem.folds.digest, problem.metric_digest, problem.gate
     key = digest(entrants, *inputs, *((seen.rows, *seen.keys.values()) if seen else ()))
     rolled_back = registry.rolled_back() if any(e.kind == "rollback" for e in history) else []
     earlier = earlier_attempt(history, against, key)
@@ -80,7 +80,7 @@ def _repeat(context: Context, earlier: Event, champion: int | None) -> Decision 
     if decision is None or decision.verdict is None:
         return None
     reason = (earlier.verdict or {})["reason"]
-    verdict = replace(decision.verdict, reason=reason, repeated=True, promoted_version=None)
+    verdict = replace(decision.verdict, notes=[reason], repeated=True, promoted_version=None)
     if earlier.version and earlier.passed and context.promote and earlier.version != champion:
         context.registry.promote(earlier.version)
         verdict = _with_change(verdict, earlier.version, champion, promoted=True)

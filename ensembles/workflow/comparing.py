@@ -98,7 +98,7 @@ def as_candidates(models: dict[str, Any], problem: Problem) -> dict[str, Candida
     return {
         name: Candidate(
             model.recipe(training) if isinstance(model, AutoEnsemble) else standardised(model),
-            problem.view,
+            problem.sample,
         )
         for name, model in models.items()
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..evaluation.engine import Result
 from ..evaluation.scoring import Scores
-from ..report.records import Board, Entry, Role
+from ..report.records import Board, Role, Standing
 from .problem import Problem
 
 
@@ -36,7 +36,7 @@ def make_board(problem: Problem, contenders: list[Contender]) -> Board:
     entries = []
     for one in contenders:
         scores = Scores.of(one.result, problem.sample, folds, problem.metrics)
-        entry = Entry(
+        entry = Standing(
             one.name,
             one.role,
             scores.folds.get(metric.name, []),

@@ -166,11 +166,9 @@ class Contest:
             return self._blocked(f"{why}, and one model gives no probabilities; change the metric")
         verdict = judge_pairing(self.problem, name, pairing, self.attempt, margin)
         if verdict.outcome == "blocked":
-            return replace(
-                verdict, reason=f"{why}, and {verdict.reason[0].lower()}{verdict.reason[1:]}"
-            )
+            return replace(verdict, notes=[f"{why}.", *verdict.notes])
         reason = f"{why}, so the fitted models met on {len(rows):,} unseen rows: {verdict.reason}"
-        return self._vetted(replace(verdict, reason=reason), pairing)
+        return self._vetted(replace(verdict, notes=[reason]), pairing)
 
     def _constant_on(self, rows: np.ndarray) -> Prediction:
         return predict(self.defender.refit.model, self.problem.sample.take(rows))

@@ -38,7 +38,7 @@ class Defender:
             problem = self._problem
             median = problem.metric.name in ("mae", "median_absolute_error")
             dummy = DummyRegressor(strategy="median" if median else "mean")
-            return Candidate(DummyClassifier() if problem.classify else dummy, problem.view)
+            return Candidate(DummyClassifier() if problem.classify else dummy, problem.sample)
         return None if self.obstacle or self.fitted.why_no_fair_refit else self.fitted.candidate
 
     @cached_property

@@ -57,7 +57,7 @@ def _errors(target: np.ndarray, rows: np.ndarray, prediction: Prediction) -> np.
 
 def _importance(problem: Problem, packaged: Fitted) -> dict[str, float]:
     """Permutation importance on the holdout, with every shuffled copy predicted in one batch."""
-    holdout, table = problem.folds.holdout, packaged.view.sample.table
+    holdout, table = problem.folds.holdout, packaged.view.table
     X = table.take(holdout[:1]).raw()
     if not isinstance(X, pd.DataFrame) or X.shape[1] * MIN_ROWS > 4 * IMPORTANCE_BUDGET:
         return {}

@@ -9,7 +9,7 @@ from ..gate.verdict import Verdict
 from ..report.chart import leaderboard_png
 from ..report.markdown import render_markdown
 from ..report.page import render_page
-from ..report.records import Board, Entry, Report
+from ..report.records import Board, Report, Standing
 from ..report.tables import leaderboard_csv, ttest_csv
 from ..tracking.runs import DESCRIPTION, Record, Tracker
 
@@ -63,6 +63,6 @@ def load_decision(tracker: Tracker, run_id: str) -> Decision | None:
     content = tracker.read(run_id, DECISION_FILE)
     if content is None or (stored := json.loads(content))["format"] > FORMAT:
         return None
-    entries = [Entry(**entry) for entry in stored["board"]["entries"]]
+    entries = [Standing(**entry) for entry in stored["board"]["entries"]]
     board = Board(**{**stored["board"], "entries": entries})
     return Decision(run_id, board, Verdict.from_dict(stored["verdict"]))

@@ -11,9 +11,10 @@ from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 
-from ..evaluation.engine import Result, View
+from ..evaluation.engine import Result
 from ..evaluation.jobs import describe_error, predict
 from ..models.metrics import Prediction
+from ..models.sample import Sample
 from ..studies.schema import GateSpec
 from .judging import Pairing, judge_pairing
 from .problem import Problem
@@ -58,7 +59,7 @@ def why_refit_differs(
 def why_refit_is_weaker(
     problem: Problem,
     registered: Callable[[np.ndarray], Prediction],
-    view: View,
+    view: Sample,
     refit: Result,
     unseen: np.ndarray,
     gain: float,
@@ -68,7 +69,7 @@ def why_refit_is_weaker(
     It should beat the refit neither on the refit's own training rows, where the refit has the
     advantage, nor on `unseen` rows, where neither has.
     """
-    folds, sample = problem.folds, view.sample
+    folds, sample = problem.folds, view
     own = _spread(folds.train)
     comparisons = {"the refit's training rows": (own, predict(refit.model, sample.take(own)))}
     rows, unbiased = _out_of_sample(problem, refit)

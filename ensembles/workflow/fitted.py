@@ -11,9 +11,10 @@ from sklearn.base import is_classifier
 
 from ..data.names import find
 from ..errors import UserError
-from ..evaluation.engine import Candidate, View
+from ..evaluation.engine import Candidate
 from ..evaluation.jobs import class_codes, describe_error, predict_raw, standardised
 from ..models.metrics import Prediction
+from ..models.sample import Sample
 from ..tracking.loading import Pulled
 from .fidelity import why_not_refittable, why_refit_differs
 from .problem import Problem
@@ -28,7 +29,7 @@ class Fitted:
     problem: Problem
 
     @cached_property
-    def view(self) -> View:
+    def view(self) -> Sample:
         estimator = self.pulled.estimator
         if (
             hasattr(estimator, "__sklearn_tags__")
@@ -42,9 +43,9 @@ class Fitted:
         columns, X = self.pulled.columns, self.problem.sample.table.raw()
         if columns is None and estimator is None and not self.pulled.takes_arrays:
             # A function with no signature gets the table as its author most likely wrote for.
-            return self.problem.view
+            return self.problem.sample
         if columns is None and isinstance(X, pd.DataFrame) and not isinstance(X.columns[0], str):
-            return self.problem.view
+            return self.problem.sample
         return self.problem.view_for(columns)
 
     @cached_property
@@ -82,7 +83,7 @@ class Fitted:
         return ~self.problem.seen_by(provenance)
 
     def predict(self, rows: np.ndarray) -> Prediction:
-        return self.predict_table(self.view.sample.table.take(rows).raw())
+        return self.predict_table(self.view.table.take(rows).raw())
 
     def predict_table(self, X: Any) -> Prediction:
         classes = self.problem.sample.classes

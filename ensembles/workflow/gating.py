@@ -92,7 +92,7 @@ def challenge_logged(context: Context, problem: Problem, model: Fitted, as_it_is
         raise UserError(f"{model.pulled.uri} cannot challenge: {error}. Check --model.") from None
     if not (as_it_is or model.why_no_refit):
         return _challenge_refits(context, problem, {CHALLENGER: model.candidate})
-    pulled, row = model.pulled, view.sample.table.take(problem.folds.train[:1]).raw()
+    pulled, row = model.pulled, view.table.take(problem.folds.train[:1]).raw()
     timed = problem.gate.guardrails.max_latency_ms
     contender = Contender(
         CHALLENGER,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.dataset import Dataset, load
 from ..data.provenance import GROUPS
-from ..evaluation.engine import Candidate, View
+from ..evaluation.engine import Candidate
 from ..evaluation.folds import draw_folds, draw_holdout
 from ..evaluation.scoring import checked_metric, try_metric
 from ..models.sample import Sample
@@ -31,7 +31,7 @@ class Prepared:
     @cached_property
     def candidates(self) -> dict[str, Candidate]:
         models = self._builder.models()
-        return {name: Candidate(model, self.problem.view) for name, model in models.items()}
+        return {name: Candidate(model, self.problem.sample) for name, model in models.items()}
 
     @cached_property
     def baseline(self) -> Candidate | None:
@@ -40,7 +40,7 @@ class Prepared:
             return None
         if spec.model_fields_set == {"model"} and spec.model in self.candidates:
             return self.candidates[spec.model]
-        return Candidate(self._builder.learner(spec, "baseline"), self.problem.view)
+        return Candidate(self._builder.learner(spec, "baseline"), self.problem.sample)
 
     @property
     def _builder(self) -> Builder:
@@ -74,7 +74,7 @@ def prepare(plan: Plan) -> Prepared:
     findings = [] if plan.synthetic else [reading.describe() for reading in dataset.readings]
     problem = Problem(
         study.name,
-        View(sample),
+        sample,
         folds,
         metric,
         study.gate,

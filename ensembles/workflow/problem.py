@@ -14,7 +14,7 @@ from ..data.provenance import GROUPS, Provenance
 from ..data.reading import Spelling
 from ..data.spec import ReadOptions
 from ..errors import UserError
-from ..evaluation.engine import View
+from ..evaluation.fingerprints import sample_digest
 from ..evaluation.folds import Folds, draw_holdout, folds_from_cv
 from ..evaluation.recipes import Recipe
 from ..evaluation.scoring import Scoring, checked_metric, try_metric, usual_metrics
@@ -30,7 +30,7 @@ class Problem:
     """`frame` has every column, since a champion may use some that the challengers do not."""
 
     name: str
-    view: View
+    sample: Sample
     folds: Folds
     metric: Metric
     gate: GateSpec
@@ -47,16 +47,12 @@ class Problem:
     _provenances: dict[str, Provenance] = field(default_factory=dict)
 
     @property
-    def sample(self) -> Sample:
-        return self.view.sample
-
-    @property
     def classify(self) -> bool:
         return self.sample.classes is not None
 
     @property
     def data(self) -> tuple[str, str]:
-        return self.source, self.view.digest
+        return self.source, sample_digest(self.sample)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -75,35 +71,35 @@ class Problem:
             **self.gate.model_dump(include={"alpha", "margin", "equivalence", "correction"})
         )
 
-    def provenance_of(self, view: View) -> Provenance:
+    def provenance_of(self, view: Sample) -> Provenance:
         """Of the training rows, for a model that sees them through `view`."""
-        if view.digest not in self._provenances:
+        if sample_digest(view) not in self._provenances:
             train = self.folds.train
             keys = {name: key.iloc[train] for name, key in self.keys.items()}
-            self._provenances[view.digest] = Provenance.of(
-                view.sample.table.take(train).raw(), keys
+            self._provenances[sample_digest(view)] = Provenance.of(
+                view.table.take(train).raw(), keys
             )
-        return self._provenances[view.digest]
+        return self._provenances[sample_digest(view)]
 
-    def view_for(self, columns: list[str] | None) -> View:
+    def view_for(self, columns: list[str] | None) -> Sample:
         """These rows as a model with the given inputs takes them. None is for unnamed inputs."""
         X = self.sample.table.raw()
         if not isinstance(X, pd.DataFrame):
             if columns is None:
-                return self.view
+                return self.sample
             if np.shape(X)[1:] != (len(columns),):
                 raise UserError(f"it takes the columns {listed(columns)}, which X lacks")
             X = pd.DataFrame(X, columns=columns)
         elif columns is None:
             X = X.to_numpy()
         elif columns == list(X.columns):
-            return self.view
+            return self.sample
         else:
             found = [find(name, list(map(str, self.frame.columns))) for name in columns]
             if absent := [name for name, ours in zip(columns, found, strict=True) if ours is None]:
                 raise UserError(f"it needs {listed(absent)}, which the table lacks")
             X = self.frame.rename(columns=str)[found].set_axis(columns, axis=1)
-        return View(self.sample.on(Table(X)))
+        return self.sample.on(Table(X))
 
     def seen_by(self, provenance: Provenance) -> np.ndarray:
         """For each row, whether it, a later row or one of its group is in `provenance`."""
@@ -113,7 +109,7 @@ class Problem:
         if isinstance(X, pd.DataFrame):
             keys |= {name: self.frame[name] for name in provenance.keys if name in self.frame}
             if columns.named:
-                X = self.view_for(list(columns.names)).sample.table.raw()
+                X = self.view_for(list(columns.names)).table.raw()
         seen, layout = provenance.has_seen(X, keys), self.sample.layout
         if layout.time is not None and seen.any():
             seen = layout.time <= layout.time[seen].max()
@@ -152,4 +148,4 @@ def problem_from_arrays(
         layout = replace(layout, time=np.arange(len(sample)))
     outer = draw_holdout(layout, 0 if listed_splits else holdout)
     folds = folds_from_cv(cv, sample, outer)
-    return Problem(name, View(sample), folds, metric, gate, X, scoring is None, keys)
+    return Problem(name, sample, folds, metric, gate, X, scoring is None, keys)

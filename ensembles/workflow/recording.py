@@ -54,7 +54,7 @@ def record_model(
         contender = replace(contender, recipe=candidate.recipe.digest, fingerprint=fingerprint)
     with tracker.run(name, problem.data, parent, failed=bool(result.error)) as run_id:
         if candidate and result.model is not None:
-            first = candidate.view.sample.take(problem.folds.train[:1]).table.raw()
+            first = candidate.sample.take(problem.folds.train[:1]).table.raw()
             origin = _origin(problem, candidate, first)
             model_id, size = tracker.log_model(run_id, result.model, candidate.recipe, origin)
             latency = latency_ms(result.model.predict, first)
@@ -96,7 +96,7 @@ def latency_ms(predict: Any, row: Any) -> float:
 
 def _origin(problem: Problem, candidate: Candidate, first_row: Any) -> Origin:
     labels = problem.sample.take(problem.folds.train[:1]).labels()
-    provenance = problem.provenance_of(candidate.view)
+    provenance = problem.provenance_of(candidate.sample)
     return Origin(
         first_row,
         labels,
@@ -126,7 +126,7 @@ def _weights(model: Any) -> dict[str, float]:
 def _out_of_bag(problem: Problem, candidate: Candidate, model: Any) -> dict[str, float]:
     if not isinstance(model, Bagging):
         return {}
-    training = candidate.view.sample.take(problem.folds.train)
+    training = candidate.sample.take(problem.folds.train)
     rows, output = model.out_of_bag(training)
     if not len(rows):
         return {}

@@ -32,7 +32,7 @@ def fails_to_reproduce(packaged: Fitted, rows: np.ndarray, judged: Prediction) -
     """Reloaded and called as it will be served, it must give the predictions it was judged on."""
     some = np.arange(min(len(rows), ROWS_CHECKED))
     rows, judged = rows[some], judged.take(some)
-    sample = packaged.view.sample.take(rows)
+    sample = packaged.view.take(rows)
     try:
         reloaded = packaged.predict(rows)
         served = as_prediction(packaged.pulled.serve(sample.table.raw()), sample.classes)
@@ -48,7 +48,7 @@ def fails_to_reproduce(packaged: Fitted, rows: np.ndarray, judged: Prediction) -
 
 def breaks_callers(packaged: Fitted, champion: Fitted) -> str | None:
     """It must take what the champion's callers send, and answer in kind."""
-    X = champion.view.sample.take(champion.problem.folds.train[:1000]).table.raw()
+    X = champion.view.take(champion.problem.folds.train[:1000]).table.raw()
     if isinstance(X, pd.DataFrame):
         # The champion's signature may refuse gaps, so the fullest rows ask the question.
         X = X.iloc[X.isna().sum(axis=1).to_numpy().argsort(kind="stable")[:5]]

@@ -45,7 +45,7 @@ def training_files(
     np.savez(stream, **arrays)
     record = {
         "format": FORMAT,
-        "data": problem.view.digest,
+        "data": problem.data[1],
         "folds": problem.folds.digest,
         "plan": plan and {"data": plan.data, "folder": plan.folder, "synthetic": plan.synthetic},
         "models": [
@@ -72,7 +72,7 @@ def load_plan(tracker: Tracker, run_id: str) -> Plan:
 
 def load_training(tracker: Tracker, run_id: str, problem: Problem) -> Training:
     record = _record(tracker, run_id)
-    if (record["data"], record["folds"]) != (problem.view.digest, problem.folds.digest):
+    if (record["data"], record["folds"]) != (problem.data[1], problem.folds.digest):
         raise UserError(
             f"Run {run_id} was trained on other data or folds than these. "
             "Pass the same --data and options, or run `ensembles train` again."

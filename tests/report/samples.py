@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ensembles.gate.verdict import ChallengerTest, Verdict
-from ensembles.report.records import Board, Details, Entry, Report
+from ensembles.report.records import Board, Details, Report, Standing
 
 REASON = (
     "soft_voting beats the champion by 0.0300 f1_weighted (interval 0.0100 to 0.0500, adjusted "
@@ -26,15 +26,15 @@ def row_of(name, gain=0.03, outcome="better"):
 def verdict_of(tests, reason=REASON):
     best = tests[0]
     return Verdict(
-        best.outcome, best.name, best.gain, reason=reason, comparison="refit", tests=tests
+        best.outcome, best.name, best.gain, notes=[reason], comparison="refit", tests=tests
     )
 
 
 def small_report(details=None, **board_options):
     entries = [
-        Entry("old", "champion", [0.60, 0.62, 0.61], {"f1_weighted": 0.6141}),
-        Entry("knn", "learner", [], error="ValueError: too few rows"),
-        Entry("soft_voting", "challenger", [0.66, 0.61, 0.65], {"f1_weighted": 0.6419}),
+        Standing("old", "champion", [0.60, 0.62, 0.61], {"f1_weighted": 0.6141}),
+        Standing("knn", "learner", [], error="ValueError: too few rows"),
+        Standing("soft_voting", "challenger", [0.66, 0.61, 0.65], {"f1_weighted": 0.6419}),
     ]
     verdict = verdict_of([row_of("soft_voting")])
     return Report(board_of(entries, **board_options), verdict, details, [], "ensembles run")
@@ -61,9 +61,9 @@ def regression(rows=400, **extras):
 def report_naming_everything(name):
     """A report with `name` in every place where a user's text can appear."""
     entries = [
-        Entry(name, "challenger", [0.7, 0.8], {name: 0.7, "other": 1}, weights={name: 1.0}),
-        Entry(f"{name}2", "champion", [0.6, 0.7]),
-        Entry(f"{name}3", "learner", error=name),
+        Standing(name, "challenger", [0.7, 0.8], {name: 0.7, "other": 1}, weights={name: 1.0}),
+        Standing(f"{name}2", "champion", [0.6, 0.7]),
+        Standing(f"{name}3", "learner", error=name),
     ]
     errors = {name: np.arange(3.0), "other": np.ones(3)}
     details = replace(
@@ -77,12 +77,12 @@ def odd_reports():
     """Reports whose numbers are missing, infinite, all equal, or of extreme size."""
     blocked = Verdict.blocked("The champion's training rows are unknown.")
     yield Report(board_of([]), blocked, None, [], "")
-    yield Report(board_of([Entry("old", "champion")]), blocked, regression(rows=0), [], "")
+    yield Report(board_of([Standing("old", "champion")]), blocked, regression(rows=0), [], "")
     for x in (None, math.nan, math.inf, -math.inf, 0.0, 1e-200, -3e150):
         score = math.nan if x is None else x
         entries = [
-            Entry("new", "challenger", [score] * 2, {"f1_weighted": x}, x, None, x, {"a": x}),
-            Entry("old", "champion", [score] * 2),
+            Standing("new", "challenger", [score] * 2, {"f1_weighted": x}, x, None, x, {"a": x}),
+            Standing("old", "champion", [score] * 2),
         ]
         tests = [ChallengerTest("new", x, (x, x), x, x, x, x, "inconclusive")]
         column = np.full(3, score)

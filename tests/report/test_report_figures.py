@@ -8,19 +8,19 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from ensembles.report import diagnostics, text
 from ensembles.report.axis import Axis
-from ensembles.report.records import Details, Entry
+from ensembles.report.records import Details, Standing
 from tests.report import samples
 
 
 def test_mean_and_sample_deviation():
-    entry = Entry("a", "learner", [1, 2, 6])
+    entry = Standing("a", "learner", [1, 2, 6])
     assert (entry.mean, entry.std) == (3, pytest.approx(math.sqrt(7)))
 
 
 @pytest.mark.parametrize(("higher", "order"), [(True, "dbace"), (False, "bdace")])
 def test_ranking_puts_models_without_a_finite_mean_last(higher, order):
     scores = {"a": [], "b": [1], "c": [math.inf], "d": [2], "e": [9, math.nan]}
-    board = samples.board_of([Entry(k, "learner", v) for k, v in scores.items()], higher=higher)
+    board = samples.board_of([Standing(k, "learner", v) for k, v in scores.items()], higher=higher)
     assert "".join(entry.name for entry in board.ranked()) == order
 
 

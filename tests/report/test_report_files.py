@@ -8,7 +8,7 @@ from matplotlib.image import imread
 
 from ensembles.gate.verdict import Verdict
 from ensembles.report.chart import ROLE_COLOURS, leaderboard_png
-from ensembles.report.records import Entry
+from ensembles.report.records import Standing
 from ensembles.report.tables import leaderboard_csv, ttest_csv
 from tests.report import samples
 
@@ -22,7 +22,7 @@ def pixels_by_role(board):
 
 
 def test_bars_are_to_scale_and_the_line_ends_the_champions_bar():
-    entries = [Entry("new", "challenger", [0.8]), Entry("old", "champion", [0.4])]
+    entries = [Standing("new", "challenger", [0.8]), Standing("old", "champion", [0.4])]
     pixels = pixels_by_role(samples.board_of(entries))
     new, old = (pixels[role].sum(axis=1) for role in ("challenger", "champion"))
     assert new.max() / old.max() == pytest.approx(2, abs=0.03)
@@ -35,7 +35,7 @@ def test_bars_are_to_scale_and_the_line_ends_the_champions_bar():
 def test_the_chart_takes_any_name_and_failed_models_without_a_warning():
     board = samples.report_naming_everything("$\\oops$ 模型 मॉडल").board
     assert pixels_by_role(board)["challenger"].sum() > 1000
-    failed = samples.board_of([Entry("a", "challenger", [np.inf, 1], error="overflow")])
+    failed = samples.board_of([Standing("a", "challenger", [np.inf, 1], error="overflow")])
     assert not pixels_by_role(failed)["challenger"].any()
 
 
@@ -51,7 +51,7 @@ def test_the_leaderboard_file_is_ranked_and_exact():
 
 
 def test_formulas_stay_text_and_negative_numbers_stay_numbers():
-    (model,) = read(leaderboard_csv(samples.board_of([Entry("=1+1", "learner", [-2.0])])))
+    (model,) = read(leaderboard_csv(samples.board_of([Standing("=1+1", "learner", [-2.0])])))
     (test,) = read(ttest_csv(samples.verdict_of([samples.row_of("@SUM(1)", -0.02)])))
     assert (model["name"], model["cv_mean"]) == ("'=1+1", "-2.0")
     assert (test["name"], test["gain"], test["interval_low"]) == ("'@SUM(1)", "-0.02", "-0.04")

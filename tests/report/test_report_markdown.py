@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ensembles.report.markdown import escape_markdown, render_markdown
-from ensembles.report.records import Entry
+from ensembles.report.records import Standing
 from ensembles.report.text import SYNTHETIC
 from tests.report import samples
 
@@ -49,8 +49,8 @@ def test_users_text_adds_no_markup_or_cells():
 
 @pytest.mark.parametrize("padding", ["", "@" * 300], ids=["plain", "costly to escape"])
 def test_rows_are_cut_but_never_the_verdict_or_the_champion(padding):
-    entries = [Entry(f"{number}{padding}", "challenger", [number]) for number in range(100)]
-    board = samples.board_of([*entries, Entry("old", "champion", [-1])], model=padding)
+    entries = [Standing(f"{number}{padding}", "challenger", [number]) for number in range(100)]
+    board = samples.board_of([*entries, Standing("old", "champion", [-1])], model=padding)
     verdict = samples.verdict_of([samples.row_of(entry.name) for entry in entries])
     text = render_markdown(board, verdict)
     assert len(text) < 4800

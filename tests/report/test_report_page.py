@@ -7,7 +7,7 @@ import pytest
 
 from ensembles.gate.verdict import Verdict
 from ensembles.report.page import render_page
-from ensembles.report.records import Entry
+from ensembles.report.records import Standing
 from ensembles.report.text import SYNTHETIC, printable
 from tests.report import samples
 
@@ -73,7 +73,7 @@ def test_folds_won_follow_the_metrics_direction(higher, won):
 
 def test_a_blocked_verdict_shows_its_reason_and_failures_but_no_gains():
     report = samples.small_report()
-    board = replace(report.board, entries=[Entry("old", "champion"), *report.board.entries[1:]])
+    board = replace(report.board, entries=[Standing("old", "champion"), *report.board.entries[1:]])
     page = Page(replace(report, board=board, verdict=Verdict.blocked("Run adopt first.")))
     assert "Run adopt first." in page.text
     assert "knn: ValueError: too few rows" in page.text

@@ -6,7 +6,7 @@ import threading
 import pytest
 from rich.console import Console
 
-from ensembles.report.records import Entry
+from ensembles.report.records import Standing
 from ensembles.report.terminal import print_result, printable, progress_bar
 from ensembles.report.text import SYNTHETIC
 from tests.report import samples
@@ -31,7 +31,7 @@ def test_the_tables_come_before_the_unbroken_verdict():
 
 def test_a_long_name_folds_and_the_numbers_stay_whole():
     name = "Q" * 150
-    board = samples.board_of([Entry(name, "challenger", [123456789.0] * 2)])
+    board = samples.board_of([Standing(name, "challenger", [123456789.0] * 2)])
     text = shown(board, samples.verdict_of([samples.row_of(name, -1234567, "inconclusive")], "."))
     assert max(map(len, text.splitlines())) <= 80
     assert text.count("Q") == 300 and "123,456,789" in text and "-1,234,567" in text
