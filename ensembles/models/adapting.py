@@ -1,5 +1,6 @@
 """Fitting any scikit-learn-compatible estimator with whatever extras it takes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -30,3 +31,15 @@ def fit_parameters(estimator: Any, **offered: Any) -> dict[str, Any]:
 
 def _passes_arguments_on(estimator: Any) -> bool:
     return any(has_fit_parameter(estimator, name) for name in ("params", "fit_params", "kwargs"))
+
+
+def parts(thing: Any) -> Iterator[Any]:
+    """Yield an estimator and every estimator among its parameters, at any depth."""
+    if isinstance(thing, dict):
+        thing = list(thing.values())
+    if isinstance(thing, list | tuple):
+        for item in thing:
+            yield from parts(item)
+    elif hasattr(thing, "get_params") and not isinstance(thing, type):
+        yield thing
+        yield from parts(thing.get_params(deep=False))

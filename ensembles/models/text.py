@@ -1,0 +1,54 @@
+"""Telling free text from categories and IDs, and counting its words."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
+
+# Thai, Japanese and Chinese put no spaces between words, so each character counts as a token.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED_PAIR = re.compile(f"[{_UNSPACED}]{{1,2}}")
+_CELLS_READ = 1000
+# Hashing needs no vocabulary, so a table's words are counted once for all folds.
+_WORDS = HashingVectorizer(
+    token_pattern=rf"[{_UNSPACED}!?]|[^\W{_UNSPACED}]+",
+    ngram_range=(1, 2),
+    alternate_sign=False,
+    norm=None,
+    dtype=np.float32,
+)
+
+
+def is_free_text(column: pd.Series) -> bool:
+    """Whether a column holds phrases, such as reviews or titles, and not categories or IDs.
+
+    Codes, e-mail addresses, people's names and numbered labels such as "Order no. 17" do not count.
+    """
+    present = column.dropna()
+    present = present.iloc[:: max(1, len(present) // _CELLS_READ)]
+    if present.dtype.kind != "O":
+        return False
+    cells = {cell for cell in present.tolist() if isinstance(cell, str)}
+    if len(cells) < 20:
+        return False
+    phrases = [_plain_words(cell) for cell in cells]
+    lengths = np.array([len(words) for words in phrases])
+    capitalised = np.mean([all(word[0].isupper() for word in words) for words in phrases])
+    if len(set(phrases)) < 5 or (capitalised > 0.9 and np.quantile(lengths, 0.95) <= 4):
+        return False
+    # Short phrases that keep recurring are categories.
+    return bool(lengths.mean() >= (2.5 if 2 * len(cells) >= len(present) else 6))
+
+
+def count_words(column: pd.Series) -> sparse.csr_array:
+    """Count each cell's words and pairs of words, in hashed columns. Nothing is learnt."""
+    codes, cells = pd.factorize(column.astype("str").fillna("").str.normalize("NFKC"))
+    return sparse.csr_array(_WORDS.transform(cells.tolist()))[codes]
+
+
+def _plain_words(cell: str) -> tuple[str, ...]:
+    """The cell's words that have letters and no digits."""
+    words = _UNSPACED_PAIR.sub(r" \g<0> ", cell).split()
+    return tuple(w for w in words if any(map(str.isalpha, w)) and not any(map(str.isdigit, w)))
