@@ -1,5 +1,7 @@
-"""Fit once: plans the distinct fits behind a set of models, and composes ensembles from them."""
+"""Evaluates models on folds. Each distinct fit runs once, and ensembles are composed from them."""
 
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,15 +9,19 @@ import numpy as np
 from sklearn.base import clone
 
 from ..models.base import Model, tested_rows
-from ..models.combiners import Combiner, Selection
+from ..models.combiners import Combiner, Outputs, Selection, Stacker
 from ..models.metrics import Prediction
-from ..models.splits import Split
+from ..models.splits import Split, TooFewRows
+from ..models.table import Table
 from .candidate import Candidate
 from .fingerprints import digest
-from .folds import Folds, within
+from .folds import NO_ROWS, Folds, within
 from .jobs import CombinerJob, Fit, FitJob, describe_error
 from .result import Result
 from .runner import OUT_OF_TIME, Runner, Task
+
+# The first folds in time have too few earlier ones to learn from, and split their own rows.
+OWN_INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Deadlines:
 
 
 class _Failure(Exception):
-    """A fit that a model depends on did not succeed."""
+    """One model cannot be evaluated. The others go on."""
 
 
 @dataclass
@@ -56,14 +62,33 @@ def evaluate(
     deadlines: Deadlines | None = None,
     final: bool = True,
 ) -> dict[str, Result]:
-    """Every candidate on every fold and, if `final`, fitted on all training rows."""
-    try:
-        return _Evaluation(candidates, folds, runner, deadlines or Deadlines(), final).run()
-    finally:
-        runner.close()
+    """Test every candidate on every fold and, if `final`, fit it on all training rows.
+
+    A learner's failure is its result's `error`. Any other error is raised.
+    """
+    return _Evaluation(candidates, folds, runner, deadlines or Deadlines(), final).run()
+
+
+def fit_all_rows(
+    candidate: Candidate, folds: Folds, runner: Runner, deadlines: Deadlines | None = None
+) -> Result:
+    """Fit a candidate that `runner` has evaluated on `folds` once more, with the holdout too.
+
+    A combiner learns from the predictions that the evaluation made for the folds and the holdout,
+    so only the members that it chooses are fitted. No member is dropped to meet a deadline.
+    """
+    everything = Folds(np.union1d(folds.train, folds.holdout), NO_ROWS, [], folds.design)
+    known = folds.repeats[0] + [(folds.train, folds.holdout)] * bool(len(folds.holdout))
+    whole = replace(deadlines or Deadlines(), drop_members=False)
+    return _Evaluation({"": candidate}, everything, runner, whole, True, known).run()[""]
 
 
 class _Evaluation:
+    """Fits what combiners learn from, then the combiners, then the members that they chose.
+
+    `known` splits, whose fits exist already, replace the final fit's own inner folds.
+    """
+
     def __init__(
         self,
         candidates: dict[str, Candidate],
@@ -71,9 +96,10 @@ class _Evaluation:
         runner: Runner,
         deadlines: Deadlines,
         final: bool,
+        known: list[Split] | None = None,
     ) -> None:
         self.candidates, self.folds, self.runner = candidates, folds, runner
-        self.deadlines, self.final = deadlines, final
+        self.deadlines, self.final, self.known = deadlines, final, known
         self.samples = {one.data: one.sample for one in candidates.values()}
         self.modules = {name for one in candidates.values() for name in one.recipe.modules}
         self.planned: dict[str, Task] = {}
@@ -86,26 +112,25 @@ class _Evaluation:
                 # Converted before the workers fork, so that they share it.
                 candidate.sample.table.values()
         parts = self._each(self.candidates, self._plan)
-        self._run(list(self.planned.values()), deadlines.fits)
-        tasks = self._each(parts, lambda parts: [self._combiner_task(part) for part in parts])
-        self._run([task for some in tasks.values() for task in some if task], deadlines.combiners)
-        self._each(parts, self._plan_members)
-        self._run(list(self.planned.values()), deadlines.combiners)
+        with closing(self.runner):
+            self._run(list(self.planned.values()), deadlines.fits)
+            tasks = self._each(parts, lambda parts: [self._combiner_task(part) for part in parts])
+            self._run([one for some in tasks.values() for one in some if one], deadlines.combiners)
+            self._each(parts, self._plan_members)
+            self._run(list(self.planned.values()), deadlines.combiners)
         results = self._each(parts, self._result)
         return {
             name: results.get(name) or Result(error=self.errors[name]) for name in self.candidates
         }
 
-    def _each(self, items: dict[str, Any], step: Any) -> dict[str, Any]:
-        """One step for each model that has not failed yet."""
+    def _each(self, items: dict[str, Any], step: Callable[[Any], Any]) -> dict[str, Any]:
+        """Take one step for each model that has not failed yet."""
         done = {}
         for name in [name for name in items if name not in self.errors]:
             try:
                 done[name] = step(items[name])
-            except _Failure as failure:
+            except (_Failure, TooFewRows) as failure:
                 self.errors[name] = str(failure)
-            except ValueError as error:
-                self.errors[name] = describe_error(error)
         return done
 
     def _run(self, tasks: list[Task], deadline: float | None) -> None:
@@ -132,11 +157,16 @@ class _Evaluation:
         return parts
 
     def _inner_splits(self, part: _Part, number: int) -> list[Split]:
+        """Choose the splits that a combiner learns from, preferring those with shared fits."""
         ensemble = part.candidate.estimator
-        shareable = ensemble.combiner.learns and ensemble.blend is None and not part.final
-        if shareable and len(shared := self.folds.inner(number, ensemble.combiner.enough_rows)) > 1:
-            return shared
         layout = part.candidate.sample.layout.take(part.train)
+        cross_validates = ensemble.combiner.learns and ensemble.blend is None
+        if cross_validates and not part.final:
+            if len(shared := self.folds.inner(number, ensemble.combiner.enough_rows)) > 1:
+                return shared
+            return within(part.train, layout.inner_folds(min(ensemble.folds, OWN_INNER_FOLDS)))
+        if cross_validates and self.known:
+            return self.known
         return within(part.train, ensemble.inner_splits(layout))
 
     def _need(self, candidate: Candidate, train: np.ndarray, test: np.ndarray, keep: bool) -> None:
@@ -145,8 +175,11 @@ class _Evaluation:
         if fit in self.planned:
             job = self._job(fit)
             test, keep = np.concatenate([test, job.test]), keep or job.keep
-        job = FitJob(candidate.estimator, candidate.data, train, np.unique(test), keep)
-        self.planned[fit] = Task(digest(fit, job.test, keep), candidate.key, job)
+        test = np.unique(test)
+        # A finished fit that kept its model also serves where only predictions are needed.
+        keep = keep or digest(fit, test, True) in self.runner.fits
+        job = FitJob(candidate.estimator, candidate.data, train, test, keep)
+        self.planned[fit] = Task(digest(fit, test, keep), candidate.key, job)
 
     def _job(self, fit: str) -> FitJob:
         job = self.planned[fit].job
@@ -154,7 +187,7 @@ class _Evaluation:
         return job
 
     def _fit(self, candidate: Candidate, train: np.ndarray, test: np.ndarray) -> Fit:
-        """A finished fit, with its prediction cut down to `test`."""
+        """Return a finished fit, with its prediction cut down to `test`."""
         name = digest(candidate.key, train)
         fit = self._finished(self.planned[name].key)
         if fit.prediction is None or not len(test):
@@ -182,7 +215,7 @@ class _Evaluation:
         return Task(part.combiner, candidate.key, job)
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
-        """A selection chooses among the members that finished in time. Other rules need all."""
+        """List the members to combine: all, or for a selection those that finished in time."""
         if not (
             self.deadlines.drop_members and isinstance(candidate.estimator.combiner, Selection)
         ):
@@ -221,7 +254,7 @@ class _Evaluation:
         outputs = {name: fit.prediction.output for name, fit in fits.items() if fit.prediction}
         prediction = model = None
         if outputs:
-            prediction = Prediction.of(combiner.combine(outputs, sample.table.take(part.test)))
+            prediction = Prediction.of(_combined(combiner, outputs, sample.table.take(part.test)))
         if part.final:
             members = {name: fit.model for name, fit in fits.items()}
             chosen = self._available_members(candidate) if part.inner else candidate.members
@@ -229,3 +262,13 @@ class _Evaluation:
             model = clone(candidate.estimator).set_params(members=recipe)
             model.assemble(sample, combiner, members)
         return Fit(prediction, model, sum(fit.seconds for fit in fits.values()))
+
+
+def _combined(combiner: Combiner, outputs: Outputs, table: Table) -> np.ndarray:
+    try:
+        return combiner.combine(outputs, table)
+    except Exception as error:
+        # Of all combiners, only a stack runs a learner, whose failure is that model's own.
+        if isinstance(combiner, Stacker):
+            raise _Failure(describe_error(error)) from error
+        raise

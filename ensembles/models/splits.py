@@ -1,4 +1,4 @@
-"""Splitting rows so that classes stay balanced, groups stay whole and time runs forward."""
+"""Splits rows so that classes stay balanced, groups stay whole and time runs forward."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,10 @@ Split = tuple[np.ndarray, np.ndarray]
 SEED = 42
 # The share of time-ordered rows that only ever trains.
 WARM_UP = 0.4
+
+
+class TooFewRows(ValueError):
+    """There are too few rows, groups or times to split."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Layout:
         """Folds for a model's own use, which cannot do without them."""
         if splits := self.folds(count):
             return splits
-        raise ValueError(f"Too few rows, groups or times to split (n_samples={self.size}).")
+        raise TooFewRows(f"Too few rows, groups or times to split (n_samples={self.size}).")
 
     def hold_out(self, share: float) -> list[Split]:
         """One (train, test) pair with about `share` held out, or none if it cannot be done."""

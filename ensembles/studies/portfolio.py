@@ -11,7 +11,9 @@ SELECTION = "selection"
 TINY, SMALL, MEDIUM, LARGE = 100, 2_500, 20_000, 200_000
 
 
-def automatic_portfolio(sample: Sample, metric: str) -> Portfolio:
+def automatic_portfolio(
+    sample: Sample, metric: str, effort: str = "default", time_limit: float | None = None
+) -> Portfolio:
     """Quick learners come first, since a time limit cuts from the end."""
     rows, classes = len(sample), 0 if sample.classes is None else len(sample.classes)
     # Boosting grows a tree for each class in each round, so many classes get fewer rounds.

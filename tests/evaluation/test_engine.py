@@ -12,10 +12,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembles.evaluation import pools
-from ensembles.evaluation.engine import Deadlines
+from ensembles.evaluation.engine import Deadlines, fit_all_rows
 from ensembles.evaluation.pools import Compute
 from ensembles.evaluation.runner import OUT_OF_TIME, Runner
 from ensembles.evaluation.scoring import Scores
+from ensembles.models.combiners import Average
 from ensembles.models.metrics import get_metric
 from tests.support import build, evaluated, numbers, spied, spy
 
@@ -122,6 +123,22 @@ def test_each_learner_is_fitted_once_on_each_set_of_rows(tmp_path):
     assert len(fits) == len(set(fits)) == 3 * (5 + 10) + 1
 
 
+@pytest.mark.parametrize("layout", ["plain", "groups", "time"])
+def test_fitting_all_rows_after_an_evaluation_fits_each_chosen_member_once(tmp_path, layout):
+    X, y = numbers()
+    extras = {} if layout == "plain" else {layout: np.arange(len(y)) // 6}
+    selection = {"kind": "selection", "members": ["spy", "constant"], "min_weight": 0.3}
+    members = {"spy": spy(tmp_path / "log"), "constant": "constant"}
+    sample, candidates = build(X, y, members, {"selection": selection}, **extras)
+    runner = Runner(Compute(1))
+    folds, _ = evaluated(sample, candidates, runner)
+    before = runner.tally.fitted
+    result = fit_all_rows(candidates["selection"], folds, runner)
+    assert runner.tally.fitted == before + 1
+    assert spied(tmp_path / "log")[-1]["rows"] == X["a"].tolist()
+    np.testing.assert_allclose(result.model.predict(X[:100]), result.holdout.point)
+
+
 @pytest.mark.parametrize("layout", ["groups", "time"])
 def test_a_combiner_learns_only_from_its_folds_training_rows(layout):
     X, y = numbers()
@@ -192,6 +209,15 @@ def test_a_failed_learner_fails_its_ensembles_and_nothing_else():
     _, results = evaluated(*build(X, y, {"ridge": "ridge", "broken": broken}))
     assert results["ridge"].error is None
     assert "n_neighbors" in results["all"].error and not results["all"].folds
+
+
+def test_an_error_that_is_no_learners_own_is_raised(monkeypatch):
+    def broken(*_):
+        raise ValueError("a fault in the combiner")
+
+    monkeypatch.setattr(Average, "combine", broken)
+    with pytest.raises(ValueError, match="a fault in the combiner"):
+        evaluated(*build(*numbers(), {"ridge": "ridge"}))
 
 
 def test_a_deadline_stops_slow_learners_and_a_selection_goes_on_without_them(tmp_path):
