@@ -4,20 +4,17 @@ Creating a registered model is MLflow's one atomic claim, so the lock is a regis
 exists only while it is held.
 """
 
-import json
-import os
 import random
-import socket
 import threading
 import time
 import uuid
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
+from .processes import condition, this_process
 
 SUFFIX = "__lock"
 # Seconds without a heartbeat after which a holder counts as dead.
@@ -36,7 +33,7 @@ class Lock:
     def __init__(self, store: Any, name: str) -> None:
         self._store = store
         self._name = name + SUFFIX
-        self._me = _new_holder()
+        self._me = this_process()
         self._released = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
 
@@ -62,7 +59,7 @@ class Lock:
     def is_abandoned(self) -> bool:
         """Whether a process of this machine died holding the lock."""
         tags = self._read()
-        return tags is not None and _condition(tags[_HOLDER]) == "dead"
+        return tags is not None and condition(tags[_HOLDER]) == "dead"
 
     def _acquire(self) -> None:
         while not self._create() and not self._inherit():
@@ -95,10 +92,10 @@ class Lock:
                 return True
             if holder != seen.get(_HOLDER):
                 held_since = now
-            condition = _condition(holder)
-            if tags != seen or condition == "paused":
+            state = condition(holder)
+            if tags != seen or state == "paused":
                 seen, silent_since = tags, now
-            if (condition == "dead" or now - silent_since > LEASE) and self._take_over(tags):
+            if (state == "dead" or now - silent_since > LEASE) and self._take_over(tags):
                 return True
             if now - held_since > PATIENCE:
                 raise UserError(
@@ -159,42 +156,3 @@ class Lock:
 def _clocks() -> tuple[float, float]:
     # The first stops while a machine sleeps, and the second can be set back.
     return time.monotonic(), time.time()
-
-
-def _process_table() -> str | None:
-    """Equal for two processes only if each can look the other up in /proc."""
-    try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        if Path("/proc/self").readlink().name != str(os.getpid()):
-            return None
-        namespace = Path("/proc/self/ns/pid").readlink()
-    except OSError:
-        return None
-    return f"{socket.gethostname()} {boot} {namespace} {os.getuid()}"
-
-
-def _status(pid: int) -> tuple[str, str]:
-    """A process's state, and its start time, which tells it from a later one with its number."""
-    try:
-        state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
-        return "X", ""
-    return state.decode(), fields[18].decode()
-
-
-def _new_holder() -> str:
-    pid, host = os.getpid(), _process_table()
-    born = _status(pid)[1] if host else None
-    return json.dumps({"id": uuid.uuid4().hex, "pid": pid, "born": born, "host": host})
-
-
-def _condition(holder: str) -> Literal["dead", "paused"] | None:
-    """What this machine knows of a holder. A running one must show by its heartbeat that it
-    still wants the lock, since its release may have failed."""
-    process = json.loads(holder)
-    if process["host"] is None or process["host"] != _process_table():
-        return None
-    state, born = _status(process["pid"])
-    if state in "ZX" or born != process["born"]:
-        return "dead"
-    return "paused" if state in "Tt" else None

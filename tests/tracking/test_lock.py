@@ -9,11 +9,11 @@ from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import RESOURCE_DOES_NOT_EXIST
 
 from ensembles.errors import UserError
-from ensembles.tracking import lock
+from ensembles.tracking import lock, processes
 from ensembles.tracking.lock import Lock
 from tests.tracking.registries import FORK, forked, locks, receive
 
-needs_proc = pytest.mark.skipif(lock._process_table() is None, reason="needs Linux's /proc")
+needs_proc = pytest.mark.skipif(processes._process_table() is None, reason="needs Linux's /proc")
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_a_dead_process_here_is_replaced_without_a_lease_even_unreaped(client, s
 
 @needs_proc
 def test_a_reused_process_number_is_not_the_holder(client, store):
-    plant(store, pid=os.getpid(), host=lock._process_table())
+    plant(store, pid=os.getpid(), host=processes._process_table())
     assert Lock(store, "m").is_abandoned()
 
 
@@ -74,7 +74,7 @@ def test_a_live_holder_outlasts_its_lease(store, monkeypatch, holder):
     monkeypatch.setattr(lock, "LEASE", 2)
     monkeypatch.setattr(lock, "PATIENCE", 3)
     if holder == "beating elsewhere":
-        monkeypatch.setattr(lock, "_process_table", lambda: None)
+        monkeypatch.setattr(processes, "_process_table", lambda: None)
     ours, theirs = FORK.Pipe()
     with forked(hold, store, theirs) as process:
         receive(ours)
