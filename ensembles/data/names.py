@@ -1,6 +1,8 @@
 """Matching the column names that a user types to those in a table."""
 
+import shlex
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from ..errors import UserError, suggest
@@ -11,20 +13,27 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def match(names: Iterable[str], columns: Collection[str]) -> dict[str, str]:
+    """For each name, the column with exactly that name, else the only one spelled like it."""
+    exact, alike = set(columns), defaultdict(list)
+    for column in columns:
+        alike[fold(column)].append(column)
+    found = {name: [name] if name in exact else alike[fold(name)] for name in names}
+    return {name: options[0] for name, options in found.items() if len(options) == 1}
+
+
 def find(name: str, columns: Collection[str]) -> str | None:
-    """The column with exactly this name, else the only one that is spelled like it."""
-    if name in columns:
-        return name
-    alike = [column for column in columns if fold(column) == fold(name)]
-    return alike[0] if len(alike) == 1 else None
+    """The column that one name matches. For many names, `match` is much faster."""
+    return name if name in columns else match([name], columns).get(name)
 
 
 def find_all(names: Iterable[str], columns: Collection[str]) -> list[str]:
     """The columns for those of the names that have one."""
-    return [column for name in names if (column := find(name, columns)) is not None]
+    return list(match(names, columns).values())
 
 
 def resolve(name: str, columns: Collection[str], role: str, table: str = "the table") -> str:
+    """The column that a name matches, or an error that suggests the nearest."""
     column = find(name, columns)
     if column is None:
         raise UserError(
@@ -38,3 +47,11 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(name)[:60]) for name in names]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def option(flag: str, names: Iterable[str]) -> str:
+    """An option that takes a list of columns, such as --drop, ready to paste into a shell."""
+    quoted = (
+        '"' + name.replace('"', '""') + '"' if {*name} & {*',"\n'} else name for name in names
+    )
+    return f"{flag} {shlex.quote(','.join(quoted))}"

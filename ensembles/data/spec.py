@@ -1,14 +1,15 @@
 """What a study says about its tables. No pandas here, so that a bad study fails at once."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Task = Literal["regression", "classification"]
 
 
 class Strict(BaseModel):
-    """Refuses unknown keys, and takes a name that YAML read as a number (2024) as text."""
+    """A section of a study: it refuses unknown keys, and takes a name such as 2024 as text."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -31,12 +32,20 @@ class ReadOptions(Strict):
 
 
 class Join(Strict):
-    """Columns from another file, matched on a key that both files have."""
+    """Columns from another table, matched on a key that both tables have."""
 
-    file: str
+    # With a query, the main table's database unless another is named.
+    file: str | None = None
+    query: str | None = None
     key: str
     columns: list[str] | None = None
     read: ReadOptions = ReadOptions()
+
+    @model_validator(mode="after")
+    def _names_a_table(self) -> Self:
+        if not (self.file or self.query):
+            raise ValueError("a join needs a `file` or a `query`")
+        return self
 
 
 class Derive(Strict):
@@ -64,3 +73,16 @@ class DataSpec(Strict):
     weight: str | None = None
     accept: list[str] = []
     test: str | None = None
+    test_query: str | None = None
+
+    def with_locations(self, change: Callable[[str], str]) -> Self:
+        """A copy in which `change` has been applied to the location of every table."""
+        update: dict[str, object] = {
+            key: change(location) for key in ("file", "test") if (location := getattr(self, key))
+        }
+        if self.join:
+            update["join"] = [
+                join.model_copy(update={"file": change(join.file)}) if join.file else join
+                for join in self.join
+            ]
+        return self.model_copy(update=update)
