@@ -9,14 +9,12 @@ import numpy as np
 from sklearn.base import clone
 
 from ..models.base import Model, tested_rows
-from ..models.combiners import Combiner, Outputs, Selection, Stacker
-from ..models.metrics import Prediction
+from ..models.combiners import Combiner, MetaLearnerFailed
 from ..models.splits import Split, TooFewRows
-from ..models.table import Table
 from .candidate import Candidate
 from .fingerprints import digest
 from .folds import NO_ROWS, Folds, within
-from .jobs import CombinerJob, Fit, FitJob, describe_error
+from .jobs import CombinerJob, Fit, FitJob
 from .result import Result
 from .runner import OUT_OF_TIME, Runner, Task
 
@@ -129,7 +127,7 @@ class _Evaluation:
         for name in [name for name in items if name not in self.errors]:
             try:
                 done[name] = step(items[name])
-            except (_Failure, TooFewRows) as failure:
+            except (_Failure, MetaLearnerFailed, TooFewRows) as failure:
                 self.errors[name] = str(failure)
         return done
 
@@ -216,9 +214,7 @@ class _Evaluation:
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
         """List the members to combine: all, or for a selection those that finished in time."""
-        if not (
-            self.deadlines.drop_members and isinstance(candidate.estimator.combiner, Selection)
-        ):
+        if not (self.deadlines.drop_members and candidate.estimator.combiner.drops_members):
             return candidate.members
         tasks = self.planned.values()
         late = {task.recipe for task in tasks if self.runner.fits[task.key].error == OUT_OF_TIME}
@@ -254,7 +250,7 @@ class _Evaluation:
         outputs = {name: fit.prediction.output for name, fit in fits.items() if fit.prediction}
         prediction = model = None
         if outputs:
-            prediction = Prediction.of(_combined(combiner, outputs, sample.table.take(part.test)))
+            prediction = combiner.decide(combiner.combine(outputs, sample.table.take(part.test)))
         if part.final:
             members = {name: fit.model for name, fit in fits.items()}
             chosen = self._available_members(candidate) if part.inner else candidate.members
@@ -262,13 +258,3 @@ class _Evaluation:
             model = clone(candidate.estimator).set_params(members=recipe)
             model.assemble(sample, combiner, members)
         return Fit(prediction, model, sum(fit.seconds for fit in fits.values()))
-
-
-def _combined(combiner: Combiner, outputs: Outputs, table: Table) -> np.ndarray:
-    try:
-        return combiner.combine(outputs, table)
-    except Exception as error:
-        # Of all combiners, only a stack runs a learner, whose failure is that model's own.
-        if isinstance(combiner, Stacker):
-            raise _Failure(describe_error(error)) from error
-        raise

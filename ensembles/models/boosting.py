@@ -17,6 +17,7 @@ class _Boosting(BaseEstimator):
 
     It waits `patience` / `learning_rate` rounds for a gain.
     With `refit`, it then trains again on all rows, which is worth its cost on small tables.
+    A regressor's `objective` is LightGBM's `regression`, `l1`, `poisson`, or `quantile` at `alpha`.
     """
 
     def __init__(
@@ -30,6 +31,8 @@ class _Boosting(BaseEstimator):
         max_rounds: int = 1000,
         patience: float = 2.0,
         refit: bool = False,
+        objective: str = "regression",
+        alpha: float = 0.5,
         random_state: int = SEED,
     ) -> None:
         self.learning_rate = learning_rate
@@ -41,6 +44,8 @@ class _Boosting(BaseEstimator):
         self.max_rounds = max_rounds
         self.patience = patience
         self.refit = refit
+        self.objective = objective
+        self.alpha = alpha
         self.random_state = random_state
 
     def _train(self, X: Any, y: np.ndarray, classes: int, weights: Any, layout: Layout) -> None:
@@ -72,7 +77,8 @@ class _Boosting(BaseEstimator):
 
     def _params(self, classes: int, rows: int) -> dict[str, Any]:
         return {
-            "objective": "multiclass" if classes > 2 else "binary" if classes else "regression",
+            "objective": "multiclass" if classes > 2 else "binary" if classes else self.objective,
+            "alpha": self.alpha,
             "num_class": classes if classes > 2 else 1,
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
@@ -100,8 +106,12 @@ class _Boosting(BaseEstimator):
 
 
 class BoostingRegressor(AsRegressor, _Boosting):
-    pass
+    """Early-stopped LightGBM for values."""
+
+    def _centre(self, y: np.ndarray) -> float:
+        # Counts may be scaled, but must stay above zero.
+        return 0.0 if self.objective == "poisson" else super()._centre(y)
 
 
 class BoostingClassifier(AsClassifier, _Boosting):
-    pass
+    """Early-stopped LightGBM for classes."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -15,12 +15,18 @@ from .table import NUMBER, PROBABILITY, Columns, Table
 Outputs = dict[str, np.ndarray]
 
 
+class MetaLearnerFailed(ValueError):
+    """A stack's meta-learner could not predict."""
+
+
 class Combiner(BaseEstimator, ABC):
     """After `fit`, `weights_` names the members in use, with their shares (NaN in a stack)."""
 
-    learns: ClassVar[bool] = True
+    learns: bool = True
     # With this many out-of-fold rows, more inner fits would hardly change what it learns.
-    enough_rows: ClassVar[float] = np.inf
+    enough_rows: float = np.inf
+    # Whether it may go on without the members that a time limit stopped.
+    drops_members: bool = False
     weights_: dict[str, float]
 
     @abstractmethod
@@ -29,6 +35,10 @@ class Combiner(BaseEstimator, ABC):
 
     def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
         return np.asarray(sum(weight * outputs[name] for name, weight in self.weights_.items()))
+
+    def decide(self, output: np.ndarray) -> Prediction:
+        """Turn a combined output into a prediction: by default, the likeliest class."""
+        return Prediction.of(output)
 
     def _weigh(self, outputs: Outputs, weights: np.ndarray) -> Self:
         shares = zip(outputs, weights / weights.sum(), strict=True)
@@ -81,7 +91,8 @@ class Selection(Combiner):
     With `tilt_for`, probabilities then lean towards rare classes as far as that metric likes.
     """
 
-    enough_rows = 2000
+    enough_rows = 1000
+    drops_members = True
     # A handful of weights is settled long before this many rows.
     MAX_ROWS = 50_000
     # Added to each class's count, so that a class of two rows is not favoured without bound.
@@ -150,7 +161,11 @@ class Stacker(Combiner):
         return self
 
     def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
-        return self.meta_.output(self._inputs(outputs, table))
+        inputs = self._inputs(outputs, table)
+        try:
+            return self.meta_.output(inputs)
+        except Exception as error:  # The meta-learner may be anybody's code.
+            raise MetaLearnerFailed(f"The meta-learner cannot predict: {error}") from error
 
     def _inputs(self, outputs: Outputs, table: Table) -> Table:
         members = [outputs[name] for name in self.weights_]

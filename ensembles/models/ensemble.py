@@ -7,6 +7,7 @@ from sklearn.base import clone
 
 from .base import Model, out_of_fold, tested_rows
 from .combiners import Combiner, Outputs
+from .metrics import Prediction
 from .sample import Sample
 from .splits import Layout, Split
 from .table import Table
@@ -69,3 +70,6 @@ class Ensemble(Model):
     def output(self, table: Table) -> np.ndarray:
         outputs = {name: member.output(table) for name, member in self.members_.items()}
         return self.combiner_.combine(outputs, table)
+
+    def decide(self, output: np.ndarray) -> Prediction:
+        return self.combiner_.decide(output)

@@ -20,13 +20,16 @@ class AsRegressor(RegressorMixin):
     _raw: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, layout: Layout | None = None) -> Self:
-        self.centre_, self.spread_ = np.mean(y), np.std(y) or 1.0
+        self.centre_, self.spread_ = self._centre(y), np.std(y) or 1.0
         target = (y - self.centre_) / self.spread_
         self._train(X, target, 0, sample_weight, layout or Layout(len(y)))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         return self._raw(X).astype(float).ravel() * self.spread_ + self.centre_
+
+    def _centre(self, y: np.ndarray) -> float:
+        return float(np.mean(y))
 
 
 class AsClassifier(ClassifierMixin):
