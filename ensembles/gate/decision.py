@@ -1,4 +1,4 @@
-"""From estimated gains to a verdict and its sentence, whichever comparison produced them."""
+"""Turning estimated gains into a verdict, whichever comparison produced them."""
 
 import math
 from collections.abc import Mapping
@@ -6,32 +6,36 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import UserError
 from .multiplicity import Tries, attempt_cost, holm_tries, step_down
 from .ttest import Estimate
 from .verdict import ChallengerTest, Comparison, Outcome, Rule, Verdict
+from .wording import allowances, explained, percent, roughly
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A challenger's gain, as the textbook test estimates it and as the gate does."""
+
+    textbook: Estimate
+    calibrated: Estimate
+
+    @property
+    def is_tie(self) -> bool:
+        """Whether the two models scored the same everywhere."""
+        return self.calibrated.gain == self.calibrated.error == 0
 
 
 @dataclass(frozen=True)
 class Terms:
-    """The terms on which challengers are judged."""
+    """The terms on which challengers are judged. `dropped` counts those that have no scores."""
 
     metric: str
     opponent: str
     rule: Rule
     comparison: Comparison
     attempt: int
-    dropped: int
+    dropped: int = 0
     non_inferiority: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.dropped < 0:
-            raise UserError(f"{self.dropped} challengers were dropped. Give a count of 0 or more.")
-        if self.non_inferiority is not None and not 0 < self.non_inferiority < math.inf:
-            raise UserError(
-                f"The non-inferiority margin is {self.non_inferiority}. Give the largest loss of "
-                f"{self.metric} that you accept, as a number above 0."
-            )
 
     @property
     def margin(self) -> float:
@@ -42,92 +46,101 @@ class Terms:
         return replace(Verdict.blocked(reason, challenger), attempt=self.attempt)
 
     def decide(
-        self, estimates: Mapping[str, Estimate], caution: float, tries: Tries = holm_tries
+        self, gains: Mapping[str, Gain], score: float, rows: int, tries: Tries = holm_tries
     ) -> Verdict:
-        """Decide with standard errors `caution` times as wide. Some estimate must be a number.
+        """The verdict on the best of `gains`, of which at least one must be a number.
 
-        `tries` knows the challengers by their positions among those that are not NaN.
+        The gains were measured on `rows` rows, where the opponent scored `score`. `tries` knows
+        the challengers by their positions in `gains`.
         """
-        scored = {name: one for name, one in estimates.items() if not math.isnan(one.gain)}
-        unscored = self.dropped + len(estimates) - len(scored)
-        cost = attempt_cost(self.attempt)
-        p = np.array([self._p(one, caution, self.margin) for one in scored.values()])
-        adjusted = dict(zip(scored, step_down(p, tries, unscored, cost).tolist(), strict=True))
+        alpha, names = self.rule.alpha, list(gains)
+        p = np.array([one.calibrated.p_above(self.margin) for one in gains.values()])
+        # A tie cannot pass, not even as "no worse", so it is no try.
+        ties = np.array([one.is_tie for one in gains.values()])
+        tried = np.flatnonzero(~np.isnan(p) & ~ties)
+        unscored = self.dropped + int(np.isnan(p).sum())
+        adjusted, levels = np.where(ties, 1.0, np.nan), np.full(len(p), alpha)
+        adjusted[tried], levels[tried] = step_down(
+            p[tried],
+            lambda family, p: tries(tried[family], p),
+            unscored,
+            attempt_cost(self.attempt),
+            alpha,
+        )
         tests = [
-            self._test(name, one, caution, adjusted.get(name, math.nan))
-            for name, one in estimates.items()
+            self._test(name, gains[name], p_adjusted, level, score)
+            for name, p_adjusted, level in zip(names, adjusted.tolist(), levels, strict=True)
         ]
         best = max(
-            (test for test in tests if test.name in scored),
-            key=lambda test: (test.p_adjusted <= self.rule.alpha, test.gain),
+            (test for test in tests if test.outcome != "blocked"),
+            key=lambda test: (test.p_adjusted <= alpha, test.gain),
         )
-        level = self.rule.alpha / cost
-        level /= tries(np.arange(len(scored)), level / len(scored)) + unscored
+        estimate, level = gains[best.name].calibrated, levels[names.index(best.name)]
+        unsettled = best.outcome == "inconclusive"
         verdict = Verdict(
             outcome=best.outcome,
             challenger=best.name,
+            metric=self.metric,
             gain=best.gain,
+            gain_percent=best.gain_percent,
             interval=best.interval,
+            bounds=best.bounds,
+            alpha=alpha,
+            margin=self.margin,
             t=best.t,
             p=best.p,
             p_adjusted=best.p_adjusted,
-            detectable=scored[best.name].widened(caution).detectable(self.margin, level),
+            allowed_for=allowances(len(tried) + unscored, self.attempt),
+            detectable=estimate.detectable(self.margin, level),
+            rows_needed=self._rows_needed(estimate, level, rows) if unsettled else None,
             comparison=self.comparison,
-            passed=best.p_adjusted <= self.rule.alpha,
+            passed=best.p_adjusted <= alpha,
             attempt=self.attempt,
             tests=tests,
         )
-        return verdict.adding(self._reason(verdict))
+        return explained(verdict, self.opponent, self.rule.equivalence)
 
-    def _p(self, estimate: Estimate, caution: float, margin: float) -> float:
-        if estimate.gain == estimate.error == 0:
-            return 1.0  # Identical scores never promote, not even as "no worse".
-        return max(estimate.p_above(margin), estimate.widened(caution).p_above(margin))
-
-    def _test(self, name: str, one: Estimate, caution: float, p_adjusted: float) -> ChallengerTest:
-        test = one.test(self.margin, self.rule.alpha)
+    def _test(
+        self, name: str, gain: Gain, p_adjusted: float, level: float, score: float
+    ) -> ChallengerTest:
+        estimate, alpha = gain.calibrated, self.rule.alpha
+        # Other tries cannot make a challenger look worse than it is, so they move one bound only.
+        low, high = estimate.gain - estimate.reach(level), estimate.gain + estimate.reach(alpha)
         outcome: Outcome = "inconclusive"
         if math.isnan(p_adjusted):
             outcome = "blocked"
-        elif p_adjusted <= self.rule.alpha:
-            superior = self.non_inferiority is None or self._superior(one, caution)
+        elif p_adjusted <= alpha:
+            superior = self.non_inferiority is None or low > self.rule.margin
             outcome = "better" if superior else "equivalent"
-        elif self.non_inferiority is None and self._equivalent(one.widened(caution)):
+        elif self.non_inferiority is None and self._is_equivalent(estimate):
             outcome = "equivalent"
-        elif test.interval[1] < 0:
+        elif high < 0:
             outcome = "worse"
+        textbook, reach = gain.textbook.test(self.margin, alpha), estimate.reach(0.025)
         return ChallengerTest(
-            name, test.gain, test.interval, test.t, test.p, test.p_two_sided, p_adjusted, outcome
+            name=name,
+            gain=estimate.gain,
+            gain_percent=percent(estimate.gain, score),
+            interval=(estimate.gain - reach, estimate.gain + reach),
+            bounds=(low, high),
+            t=textbook.t,
+            p=textbook.p,
+            p_two_sided=textbook.p_two_sided,
+            p_adjusted=p_adjusted,
+            outcome=outcome,
         )
 
-    def _superior(self, estimate: Estimate, caution: float) -> bool:
-        p = self._p(estimate, caution, self.rule.margin)
-        return p * (1 + self.dropped) * attempt_cost(self.attempt) <= self.rule.alpha
+    def _is_equivalent(self, estimate: Estimate) -> bool:
+        """Whether two one-sided tests put the gain within the rule's equivalence margin."""
+        bound = self.rule.equivalence
+        return bound is not None and abs(estimate.gain) + estimate.reach(self.rule.alpha) <= bound
 
-    def _equivalent(self, estimate: Estimate) -> bool:
-        """Two one-sided tests."""
-        if (bound := self.rule.equivalence) is None:
-            return False
-        return max(estimate.p_above(-bound), estimate.p_below(bound)) <= self.rule.alpha
-
-    def _reason(self, verdict: Verdict) -> str:
-        name, (low, high) = verdict.challenger, verdict.interval
-        if verdict.gain == low == high == 0:
-            return f"{name} and {self.opponent} have identical {self.metric} scores."
-        gain = f"a gain of {verdict.gain:.3g} in {self.metric}"
-        p = "< 0.0001" if verdict.p_adjusted < 1e-4 else f"= {verdict.p_adjusted:.3g}"
-        attempt = f" at attempt {self.attempt}" if self.attempt > 1 else ""
-        evidence = f"(95% interval {low:.3g} to {high:.3g}, adjusted p {p}{attempt})"
-        if verdict.outcome == "better":
-            return f"{name} beat {self.opponent} by {verdict.gain:.3g} in {self.metric} {evidence}."
-        if verdict.outcome == "worse":
-            claim = f"lost to {self.opponent}"
-        elif self.non_inferiority is not None:
-            claim = "is" if verdict.passed else "was not shown to be"
-            claim += f" at most {self.non_inferiority:g} worse than {self.opponent}"
-        elif verdict.outcome == "equivalent":
-            claim = f"is within {self.rule.equivalence:g} of {self.opponent}"
+    def _rows_needed(self, estimate: Estimate, level: float, rows: int) -> int | None:
+        """The further rows that would settle this gain, one way or the other, 4 times in 5."""
+        if estimate.gain > self.margin:
+            shortfall = estimate.detectable(0, level) / (estimate.gain - self.margin)
+        elif estimate.gain < 0:
+            shortfall = estimate.detectable(0, self.rule.alpha) / estimate.gain
         else:
-            claim = f"was not shown to beat {self.opponent}"
-            claim += f" by more than {self.margin:g}" if self.margin else ""
-        return f"{name} {claim}, with {gain} {evidence}."
+            return None
+        return roughly(rows * (shortfall**2 - 1))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import UserError, suggest
-from .decision import Terms
+from .decision import Gain, Terms
 from .multiplicity import Tries, holm_tries, max_t_tries
 from .ttest import corrected_estimate, fold_gains, overlap
 from .verdict import DEFAULT_RULE, Rule, Verdict
@@ -63,8 +63,11 @@ def judge_folds(
     tries: Tries = holm_tries
     if rule.correction == "max_t":
         tries = max_t_tries(complete - rule.margin, variance_factor)
+    estimates = {name: corrected_estimate(row, shared) for name, row in gains.items()}
+    caution = math.sqrt(variance_factor / (1 / folds + shared))
     return terms.decide(
-        {name: corrected_estimate(row, shared) for name, row in gains.items()},
-        caution=math.sqrt(variance_factor / (1 / folds + shared)),
+        {name: Gain(one, one.widened(caution)) for name, one in estimates.items()},
+        score=float(np.mean(champion)),
+        rows=round(n_train + n_test),
         tries=tries,
     )

@@ -7,8 +7,6 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import stdtrit
 
-from ..errors import UserError
-
 # Given some challengers' positions and a p-value: how many separate tries they amount to.
 Tries = Callable[[np.ndarray, float], float]
 
@@ -18,13 +16,12 @@ TAIL = 1e-30
 
 
 def attempt_cost(attempt: int) -> float:
-    """Attempt k is tested at alpha / k²."""
-    if attempt < 1:
-        raise UserError(f"The attempt is {attempt}. Count attempts from 1.")
+    """The factor on the p-value of an attempt: attempt k is tested at alpha / k²."""
     return attempt**2
 
 
 def holm_tries(family: np.ndarray, p: float) -> float:
+    """Count every challenger as a whole try, which is Holm's correction."""
     return len(family)
 
 
@@ -62,16 +59,25 @@ def max_t_tries(gains: np.ndarray, variance_factor: float) -> Tries:
     return tries
 
 
-def step_down(p: np.ndarray, tries: Tries, unscored: int, cost: float) -> np.ndarray:
-    """Adjusted p-values. Each `unscored` challenger counts as a whole try, the most it could."""
-    adjusted, running = np.ones(len(p)), 0.0
+def step_down(
+    p: np.ndarray, tries: Tries, unscored: int, cost: float, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each challenger's adjusted p, and the level that its own p had to meet.
+
+    Each `unscored` challenger counts as a whole try, the most it could.
+    """
+    adjusted, levels, running = np.ones(len(p)), np.zeros(len(p)), 0.0
     order = np.argsort(p, kind="stable")
     for rank, index in enumerate(order):
-        running = max(running, p[index] * (tries(order[rank:], p[index]) + unscored) * cost)
+        factor = (tries(order[rank:], p[index]) + unscored) * cost
+        if running <= alpha:
+            # The first challenger to fail sets the level for all that follow.
+            levels[order[rank:]] = alpha / factor
+        running = max(running, p[index] * factor)
         if running >= 1:
             break
         adjusted[index] = running
-    return adjusted
+    return adjusted, levels
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..errors import UserError
-from .decision import Terms
+from .decision import Gain, Terms
 from .ttest import Estimate
 from .verdict import DEFAULT_RULE, Rule, Verdict
 
@@ -29,6 +29,7 @@ def judge_rows(
     n_rows: int,
     *,
     metric: str,
+    score: float = math.nan,
     rule: Rule = DEFAULT_RULE,
     groups: np.ndarray | None = None,
     ordered: bool = False,
@@ -79,7 +80,7 @@ def judge_rows(
         )
     widest = max(estimates, key=lambda estimate: estimate.detectable(0, rule.alpha))
     caution = (ORDERED_CAUTION if ordered else CAUTION) + SKEW / math.sqrt(n_units)
-    return terms.decide({name: widest}, caution)
+    return terms.decide({name: Gain(widest, widest.widened(caution))}, score, n_rows)
 
 
 def _jackknife(gain_on: Callable[[np.ndarray], float], blocks: np.ndarray) -> Estimate:

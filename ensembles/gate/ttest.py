@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +16,11 @@ POWER = 0.8
 
 @dataclass(frozen=True)
 class TTest:
-    """`t` and the one-sided `p` test gain > margin; `interval` is two-sided, at 95%."""
+    """The result of a t-test that a gain exceeds a margin.
+
+    `p` is one-sided, `interval` is two-sided at 95%, and `detectable` is the smallest true gain
+    that the test finds four times in five.
+    """
 
     t: float
     p: float
@@ -48,6 +51,10 @@ class Estimate:
     def p_below(self, margin: float) -> float:
         return float(stdtr(self.df, self.t(margin)))
 
+    def reach(self, level: float) -> float:
+        """How far a one-sided confidence bound at `level` lies from the gain."""
+        return float(-stdtrit(self.df, level)) * self.error
+
     def widened(self, factor: float) -> "Estimate":
         return Estimate(self.gain, self.error * factor, self.df)
 
@@ -56,7 +63,7 @@ class Estimate:
         return margin + _errors_needed(self.df, alpha) * self.error
 
     def test(self, margin: float, alpha: float) -> TTest:
-        reach = float(stdtrit(self.df, 0.975)) * self.error
+        reach = self.reach(0.025)
         return TTest(
             t=self.t(margin),
             p=self.p_above(margin),
@@ -77,11 +84,37 @@ def corrected_ttest(
     margin: float = 0.0,
     alpha: float = 0.05,
 ) -> TTest:
-    """Test whether the challenger's higher-is-better fold scores beat the champion's.
+    """Test whether a challenger beats a champion, from their scores on the same folds.
 
-    `n_train` and `n_test` are the mean fold sizes. Any score that is not finite gives NaN.
+    This is the corrected resampled t-test of Nadeau and Bengio, which allows for the training
+    rows that folds share.
+
+    Parameters
+    ----------
+    challenger_scores, champion_scores : array-like of shape (folds,)
+        One score for each fold. Higher must be better, so negate a loss.
+    n_train, n_test : float
+        The mean number of rows that a fold trains on, and that it tests.
+    margin : float, default=0.0
+        The gain that the challenger must be shown to exceed.
+    alpha : float, default=0.05
+        The level at which `detectable` is worked out.
+
+    Returns
+    -------
+    TTest
+        With `t`, the one-sided `p`, `p_two_sided`, `gain`, its 95% `interval`, `detectable` and
+        `df`. Any score that is not finite makes the figures NaN.
+
+    Examples
+    --------
+    >>> champion = [0.70, 0.60, 0.80, 0.65, 0.75]
+    >>> test = corrected_ttest([0.71, 0.62, 0.83, 0.69, 0.80], champion, 400, 100)
+    >>> round(test.gain, 3), round(test.t, 2), round(test.p, 3)
+    (0.03, 2.83, 0.024)
     """
-    check_alpha(alpha)
+    if not 0 < alpha < 0.5:
+        raise UserError(f"alpha is {alpha}. Give a level above 0 and below 0.5, such as 0.05.")
     gains = fold_gains(challenger_scores, champion_scores)
     return corrected_estimate(gains, overlap(n_train, n_test)).test(margin, alpha)
 
@@ -110,20 +143,16 @@ def overlap(n_train: float, n_test: float) -> float:
 
 
 def corrected_estimate(gains: np.ndarray, overlap: float) -> Estimate:
+    """The mean of the folds' gains, with Nadeau and Bengio's standard error."""
     gain, spread = float(gains.mean()), float(gains.std(ddof=1))
     if spread <= ROUNDING * abs(gain):
         spread = 0.0
     return Estimate(gain, spread * math.sqrt(1 / len(gains) + overlap), len(gains) - 1)
 
 
-def check_alpha(alpha: float) -> None:
-    if not 0 < alpha < 0.5:
-        raise UserError(f"alpha is {alpha}. Give a level above 0 and below 0.5, such as 0.05.")
-
-
-@lru_cache
 def _errors_needed(df: float, alpha: float) -> float:
-    """The noncentrality that gives POWER. SciPy's `nctdtrinc` stalls at low df and tiny alpha."""
+    """How many standard errors a true gain must span to be found with POWER."""
+    # SciPy's `nctdtrinc` stalls at low df and tiny alpha.
     spreads = np.sqrt(chdtri(df, (np.arange(200) + 0.5) / 200) / df)
     bars = -stdtrit(df, alpha) * spreads
     low, high = 0.0, float(bars.max()) + 1

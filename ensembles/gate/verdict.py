@@ -3,34 +3,24 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Literal, get_args
-
-from ..errors import UserError, suggest
-from .ttest import check_alpha
+from typing import Any, Literal
 
 Outcome = Literal["better", "worse", "equivalent", "inconclusive", "blocked"]
 Comparison = Literal["refit", "unseen_rows", "non_inferiority", "refresh", "later_rows", "none"]
-Correction = Literal["max_t", "holm"]
+UNKNOWN = (math.nan, math.nan)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`margin` is the minimum gain; a gain shown to lie within ±`equivalence` is equivalent."""
+    """What a challenger must show: a gain above `margin`, at the level `alpha`.
+
+    A gain shown to lie within ±`equivalence` is equivalent. The study's schema checks the values.
+    """
 
     alpha: float = 0.05
     margin: float = 0.0
     equivalence: float | None = None
-    correction: Correction = "max_t"
-
-    def __post_init__(self) -> None:
-        check_alpha(self.alpha)
-        if not 0 <= self.margin < math.inf:
-            raise UserError(f"The margin is {self.margin}. Give a minimum gain of 0 or more.")
-        if self.equivalence is not None and not 0 < self.equivalence < math.inf:
-            raise UserError(f"The equivalence margin is {self.equivalence}. Give one above 0.")
-        if self.correction not in get_args(Correction):
-            hint = suggest(self.correction, get_args(Correction))
-            raise UserError(f"Unknown correction {self.correction!r}. {hint}")
+    correction: Literal["max_t", "holm"] = "max_t"
 
 
 DEFAULT_RULE = Rule()
@@ -38,7 +28,7 @@ DEFAULT_RULE = Rule()
 
 @dataclass(frozen=True)
 class ChallengerTest:
-    """One challenger's row in the table of tests."""
+    """One challenger's test against the champion. The fields mean what they do in `Verdict`."""
 
     name: str
     gain: float
@@ -48,23 +38,81 @@ class ChallengerTest:
     p_two_sided: float
     p_adjusted: float
     outcome: Outcome
+    bounds: tuple[float, float] = UNKNOWN
+    gain_percent: float = math.nan
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The decision on `challenger`. `passed` says that the statistics allow its promotion."""
+    """The decision on a challenger, with the figures and the sentences behind it.
+
+    A figure that does not apply is NaN.
+
+    Attributes
+    ----------
+    outcome : {"better", "worse", "equivalent", "inconclusive", "blocked"}
+        What the test showed. `blocked` means that no fair test was possible, or that a
+        safeguard objected.
+    challenger : str or None
+        The winner, or else the challenger with the largest gain.
+    metric : str
+        The tested metric.
+    gain, gain_percent : float
+        The challenger's lead, in the metric's units and in percent of the champion's score.
+        Positive is better.
+    interval : (float, float)
+        The gain's two-sided 95% interval, with no allowance for other tries.
+    bounds : (float, float)
+        The bounds that decide. The challenger passes if the first is above `margin`, and is
+        worse if the second is below 0.
+    alpha, margin : float
+        The level of the test, and the gain that had to be exceeded.
+    t, p : float
+        The textbook test, one-sided. On folds it is `corrected_ttest` of the fold scores.
+    p_adjusted : float
+        The p that decides. It is at most `alpha` exactly when the lower bound clears `margin`.
+    allowed_for : list of str
+        The other tries that lowered that bound, such as "the best of four".
+    detectable : float
+        The smallest true gain that would have passed four times in five.
+    rows_needed : int or None
+        Roughly how many more rows would settle an inconclusive verdict, if the gain holds.
+    headline : str
+        What happened in the registry, such as "Promoted" or "Held". Empty if there is none.
+    notes : list of str
+        Whole sentences, which `reason` joins.
+    comparison : str
+        What was compared: `refit`, `unseen_rows`, `non_inferiority`, `refresh`, `later_rows` or
+        `none`.
+    passed : bool
+        Whether the challenger may be promoted.
+    attempt : int
+        Which try this is at this champion on these rows.
+    promoted_version : int or None
+        The version that this call made champion.
+    repeated : bool
+        Whether this is the recorded verdict on an input that was judged before.
+    tests : list of ChallengerTest
+        The same figures for every challenger.
+
+    Examples
+    --------
+    >>> verdict = Verdict.blocked("No row is new to both models.", "forest")
+    >>> verdict.passed, verdict.reason
+    (False, 'No row is new to both models.')
+    >>> Verdict.from_dict(verdict.to_dict()).outcome
+    'blocked'
+    """
 
     outcome: Outcome
     challenger: str | None = None
     gain: float = math.nan
-    interval: tuple[float, float] = (math.nan, math.nan)
+    interval: tuple[float, float] = UNKNOWN
     t: float = math.nan
     p: float = math.nan
     p_adjusted: float = math.nan
     detectable: float = math.nan
-    # What happened to the registry, such as "Promoted" or "Held". Empty where none was involved.
     headline: str = ""
-    # Whole sentences, which `reason` joins.
     notes: list[str] = field(default_factory=list)
     comparison: Comparison = "none"
     passed: bool = False
@@ -72,9 +120,17 @@ class Verdict:
     promoted_version: int | None = None
     repeated: bool = False
     tests: list[ChallengerTest] = field(default_factory=list)
+    metric: str = ""
+    gain_percent: float = math.nan
+    bounds: tuple[float, float] = UNKNOWN
+    alpha: float = math.nan
+    margin: float = math.nan
+    allowed_for: list[str] = field(default_factory=list)
+    rows_needed: int | None = None
 
     @classmethod
     def blocked(cls, reason: str, challenger: str | None = None) -> "Verdict":
+        """A verdict that no fair test was possible, for a reason given as a whole sentence."""
         return cls("blocked", challenger, notes=[reason])
 
     @property
@@ -87,7 +143,7 @@ class Verdict:
         return replace(self, notes=[*self.notes, *notes])
 
     def to_dict(self) -> dict[str, Any]:
-        """Strict JSON: NaN and infinities become None."""
+        """The verdict as strict JSON, in which NaN and infinities are None."""
         return _to_json({**asdict(self), "reason": self.reason})
 
     @classmethod
@@ -114,7 +170,7 @@ def _from_json(kind: type, record: Mapping[str, Any]) -> Any:
     for item in fields(kind):
         if item.name in record:
             value = record[item.name]
-            if item.name == "interval":
+            if item.name in ("interval", "bounds"):
                 value = tuple(map(number, value))
             values[item.name] = number(value) if item.type is float else value
     return kind(**values)

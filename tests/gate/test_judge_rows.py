@@ -84,7 +84,5 @@ def test_skewed_losses_fool_the_bare_test_but_not_the_gate():
 
 
 def test_bad_input_is_named():
-    with pytest.raises(UserError, match="non-inferiority margin"):
-        judge(NOISE, non_inferiority=-0.1)
     with pytest.raises(UserError, match="3 group labels for 400 rows"):
         judge(NOISE, groups=np.arange(3))

@@ -6,7 +6,8 @@ from ensembles.gate.multiplicity import holm_tries, max_t_tries, step_down
 
 
 def test_holm_matches_values_worked_out_on_paper():
-    adjusted = step_down(np.array([0.04, 0.01, 0.6, 0.03]), holm_tries, unscored=0, cost=1)
+    adjusted, levels = step_down(np.array([0.04, 0.01, 0.6, 0.03]), holm_tries, 0, 1, alpha=0.05)
+    assert 0.05 / levels == pytest.approx([3, 4, 3, 3])
     assert adjusted == pytest.approx([0.09, 0.04, 0.6, 0.09])
 
 
