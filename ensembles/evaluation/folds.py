@@ -17,16 +17,23 @@ NO_ROWS = np.arange(0)
 # (most training rows, folds, repeats): on more rows, fewer fits measure a gain as well.
 DESIGNS_BY_SIZE = ((5_000, 5, 3), (200_000, 5, 1), (np.inf, 3, 1))
 ORDERED_FOLDS = 8
+# The folds of one repeat are cut into about this many blocks, or stretches of time.
+BLOCKS, STRETCHES = 40, 8
 
 
 @dataclass(frozen=True)
 class Folds:
-    """`repeats` holds lists of splits of the `train` rows. All rows are positions in the sample."""
+    """The training rows, the holdout, and the splits of the training rows for each repeat.
+
+    All rows are positions in the sample. With `holdout_is_tested`, the gate counts the holdout
+    as one more fold. That changes no fit, so it is no part of `digest`.
+    """
 
     train: np.ndarray
     holdout: np.ndarray
     repeats: list[list[Split]]
     design: Design
+    holdout_is_tested: bool = False
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -53,6 +60,22 @@ class Folds:
         kind = {"shuffled": "", "grouped": "grouped ", "ordered": "time-ordered "}[self.design]
         repeats = f" × {len(self.repeats)} repeats" if len(self.repeats) > 1 else ""
         return f"{len(self.repeats[0])} {kind}folds{repeats}"
+
+    def blocks(self, layout: Layout, rows: np.ndarray) -> np.ndarray:
+        """A block number for each of a fold's or the holdout's `rows`, for measuring their noise.
+
+        Blocks are stretches in time order. Otherwise they balance classes and keep groups whole.
+        """
+        layout, count = layout.take(rows), len(self.repeats[0])
+        if self.design == "ordered":
+            stretches = max(1, STRETCHES // count) * len(rows) / self.n_test
+            order = np.arange(len(rows)) if layout.time is None else layout.time
+            ranks = order.argsort(kind="stable").argsort()
+            return ranks * int(np.clip(round(stretches), 1, min(STRETCHES, len(rows)))) // len(rows)
+        blocks = np.zeros(len(rows), dtype=int)
+        for number, (_, block) in enumerate(layout.folds(max(1, BLOCKS // count))):
+            blocks[block] = number
+        return blocks
 
     def inner(self, number: int, enough_rows: float) -> list[Split]:
         """The other splits of this split's repeat, cut down to its training rows.
