@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from .errors import UserError
     from .gate.ttest import corrected_ttest
     from .models.correlation import CorrelationFilter
-    from .workflow.comparing import compare
-    from .workflow.gating import challenge
+    from .workflow.challenge import challenge
+    from .workflow.compare import compare
 
 __all__ = [
     "AutoEnsembleClassifier",
@@ -29,8 +29,8 @@ _HOMES = {
     "AutoEnsembleRegressor": ".auto",
     "CorrelationFilter": ".models.correlation",
     "UserError": ".errors",
-    "challenge": ".workflow.gating",
-    "compare": ".workflow.comparing",
+    "challenge": ".workflow.challenge",
+    "compare": ".workflow.compare",
     "corrected_ttest": ".gate.ttest",
     "read_table": ".data.reading",
 }

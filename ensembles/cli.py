@@ -5,9 +5,9 @@ import gc
 import io
 import logging
 import sys
-import time
 import traceback
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -74,20 +74,26 @@ def verbs() -> None:
     """
 
 
-def _perform(verb: str, given: dict[str, Any]) -> None:
-    started = time.monotonic()
+def _planned(verb: str, given: dict[str, Any]) -> tuple[Any, Any]:
+    """The studies and options of a command line."""
     from .workflow.options import Options, make_plans
 
-    options = Options(**given)
+    options = Options.typed(verb, given)
     # A challenge can take its study from the training run.
     recorded = verb == "challenge" and (options.run or options.name)
     plans = [] if recorded and not (options.study or options.target) else make_plans(options)
     if options.model and len(plans) > 1:
         raise UserError("Say whom --model challenges, with --name, --study or --target.")
-    from .workflow.verbs import perform
+    return plans, options
 
-    _quieten()
-    perform(verb, options, plans, started)
+
+def _perform(verb: str, *arguments: Any, function: str | None = None) -> None:
+    """Import the verb's file in `workflow/`, which is slow, and call its function."""
+    module = import_module(f"{__package__}.workflow.{verb}")
+    # MLflow sets its logger's level as it is imported, so this comes afterwards.
+    for name in ("mlflow", "alembic"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    getattr(module, function or verb)(*arguments)
 
 
 @verbs.command()
@@ -97,21 +103,21 @@ def run(**given: Any) -> None:
 
     With no --study and no --target, runs both squat studies; with no --data, on synthetic rows.
     """
-    _perform("run", given)
+    _perform("run", *_planned("run", given))
 
 
 @verbs.command()
 @_options(study_options, fit_options)
 def baseline(**given: Any) -> None:
     """Train the study's baseline and register it in Production."""
-    _perform("baseline", given)
+    _perform("baseline", *_planned("baseline", given))
 
 
 @verbs.command()
 @_options(study_options, fit_options)
 def train(**given: Any) -> None:
     """Log every learner and ensemble."""
-    _perform("train", given)
+    _perform("train", *_planned("train", given))
 
 
 @verbs.command()
@@ -123,26 +129,18 @@ def challenge(**given: Any) -> None:
     """Test challengers against the champion; promote on a win."""
     if given["trained_on"] and not given["model"]:
         raise UserError("--trained-on describes a --model. Add that, or use `ensembles adopt`.")
-    _perform("challenge", given)
+    _perform("challenge", *_planned("challenge", given), function="challenge_studies")
 
 
 @verbs.command()
-@study_options
+@_options(study_options, as_json)
 @option("--out", type=click.Path(dir_okay=False), help="[default: NAME.yaml]")
 def init(out: str | None, **given: Any) -> None:
     """Audit a table and write the study that `run` would use."""
-    from .workflow.options import Options, make_plans
-
     if not (given["study"] or given["target"]):
         raise UserError("`init` needs --data and --target, or a --study to spell out.")
-    (plan,) = make_plans(Options(**given))
-    from .workflow.initialising import write_study
-    from .workflow.preparing import prepare
-
-    prepared, screen, path = prepare(plan), _screen(), Path(out or f"{plan.study.name}.yaml")
-    screen.findings(prepared.problem)
-    write_study(prepared, path)
-    screen.say(f"Wrote {path}.")
+    (plan,), options = _planned("init", given)
+    _perform("init", plan, Path(out or f"{plan.study.name}.yaml"), _screen(options.json))
 
 
 @verbs.command()
@@ -150,25 +148,19 @@ def init(out: str | None, **given: Any) -> None:
 @option("--data", required=True, type=TABLE, help="The rows to predict.")
 @option("--out", default="predictions.csv", show_default=True, help="A .csv, .tsv or .parquet.")
 @option("--probabilities", is_flag=True, help="Add a column for each class.")
-@version("champion")
-def predict(name: str, data: str, out: str, probabilities: bool, version: int | None) -> None:
+@_options(version("champion"), as_json)
+def predict(
+    name: str, data: str, out: str, probabilities: bool, version: int | None, json: bool
+) -> None:
     """Write every row of a table, with its prediction."""
-    from .tracking.connection import connect
-    from .tracking.registry import Registry
-    from .workflow import predicting
-
-    screen, registry = _screen(), Registry(connect(), name)
-    used, rows = predicting.predict(registry, version, data, Path(out), probabilities)
-    screen.say(f"Wrote {rows:,} predictions by version {used.number} of {name} to {out}.")
+    _perform("predict", name, version, data, Path(out), probabilities, _screen(json))
 
 
 @verbs.command()
 @_options(model_name, as_json)
 def history(name: str, json: bool) -> None:
     """Show every challenge, promotion and rollback."""
-    from .workflow import steering
-
-    steering.history(name, _screen(json))
+    _perform("history", name, _screen(json))
 
 
 @verbs.command()
@@ -176,51 +168,37 @@ def history(name: str, json: bool) -> None:
 @option("--force", is_flag=True, help="Override the gate. Needs --reason.")
 def promote(name: str, version: int | None, force: bool, reason: str | None, json: bool) -> None:
     """Approve a challenger that won under --no-promote."""
-    from .workflow import steering
-
-    steering.promote(name, version, force, reason, _screen(json))
+    _perform("promote", name, version, force, reason, _screen(json))
 
 
 @verbs.command()
 @_options(model_name, reason, as_json)
 def rollback(name: str, reason: str | None, json: bool) -> None:
     """Restore the previous champion."""
-    from .workflow import steering
-
-    steering.rollback(name, reason, _screen(json))
+    _perform("rollback", name, reason, _screen(json))
 
 
 @verbs.command()
-@_options(model_name, version("champion"))
+@_options(model_name, version("champion"), as_json)
 @option("--trained-on", required=True, type=TABLE, help="The table that it was trained on.")
 @option("--target", metavar="COLUMN", help="Needed if the model does not name its inputs.")
 @option("--group", metavar="COLUMN", help="Remember its groups too.")
 def adopt(
-    name: str, version: int | None, trained_on: str, target: str | None, group: str | None
+    name: str,
+    version: int | None,
+    trained_on: str,
+    target: str | None,
+    group: str | None,
+    json: bool,
 ) -> None:
     """Record what an existing model was trained on."""
-    from .tracking.connection import connect
-    from .tracking.registry import Registry
-    from .tracking.runs import Tracker
-    from .workflow import adopting
-
-    screen, client = _screen(), connect()
-    tracker, registry = Tracker(client, name), Registry(client, name)
-    adopted, rows = adopting.adopt(tracker, registry, trained_on, version, target, group)
-    screen.say(f"Version {adopted.number} of {name} is known to have trained on {rows:,} rows.")
+    _perform("adopt", name, trained_on, version, target, group, _screen(json))
 
 
-def _screen(as_json: bool = False) -> Any:
-    from .workflow.screen import Screen
+def _screen(as_json: bool) -> Any:
+    from .report.screen import Screen
 
-    _quieten()
     return Screen(as_json)
-
-
-def _quieten() -> None:
-    """MLflow sets its logger's level as it is imported, so this comes afterwards."""
-    for name in ("mlflow", "alembic"):
-        logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

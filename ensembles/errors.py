@@ -1,4 +1,4 @@
-"""The one error type that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class UserError(ValueError):
     """Bad input. The message names the thing and the remedy, and is shown with no traceback."""
+
+
+class Incomparable(UserError):
+    """Two models cannot be compared on these rows. This alone becomes the verdict `blocked`."""
 
 
 def suggest(name: object, valid: Iterable[object]) -> str:

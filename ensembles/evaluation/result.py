@@ -1,7 +1,7 @@
 """A model after it is evaluated."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,15 +12,38 @@ from .folds import Folds
 
 @dataclass(frozen=True)
 class Result:
-    """Predictions for each fold's test rows and for `Folds.checked`, and the final model."""
+    """A model's predictions for each fold's test rows and for `Folds.checked`.
+
+    `model` is its fit on all the folds' rows. The fields from `recipe` on are set once it is logged.
+    """
 
     folds: list[Prediction] = field(default_factory=list)
     holdout: Prediction | None = None
     model: Any = None
     seconds: float = 0.0
     error: str | None = None
+    role: Literal["learner", "challenger", "champion"] = "learner"
+    # Digests of how it is made, and of this very fit.
+    recipe: str = ""
+    fingerprint: str = ""
+    run_id: str | None = None
+    model_id: str | None = None
+    size_bytes: int | None = None
+    latency_ms: float | None = None
+    weights: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.model_id}"
 
     def first_repeat(self, folds: Folds) -> tuple[np.ndarray, Prediction]:
         """The rows that the first repeat tested, and the out-of-fold predictions for them."""
         first = folds.repeats[0]
         return tested_rows(first), Prediction.joined(self.folds[: len(first)])
+
+    def out_of_sample(self, folds: Folds) -> tuple[np.ndarray, Prediction]:
+        """As `first_repeat`, followed by the holdout."""
+        rows, prediction = self.first_repeat(folds)
+        if not (self.holdout and len(folds.holdout)):
+            return rows, prediction
+        return np.concatenate([rows, folds.holdout]), Prediction.joined([prediction, self.holdout])

@@ -1,5 +1,6 @@
 """Pulling anybody's logged model, and finding out what can be done with it."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from typing import Any
 import mlflow
 import numpy as np
 import pandas as pd
+from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
@@ -25,25 +27,29 @@ from ..data.provenance import Provenance
 from ..errors import UserError
 from ..evaluation.jobs import describe_error
 from .connection import redact
+from .layout import PROVENANCE_TAG
 from .packaging import CODE, FORMAT, METADATA_KEY, PROVENANCE_FILE
 from .pickling import import_copies
+from .registry import Registry
+from .sources import pinned
 
-PROVENANCE_TAG = "ensembles.provenance"
 _ESTIMATOR_FLAVORS = ("sklearn", "lightgbm", "xgboost")
 
 
 class Unloadable(UserError):
-    """The model is there, but does not load in this environment."""
+    """A model cannot be fetched, or does not load in this environment."""
 
 
-class Pulled:
+class LoggedModel:
     """A logged model on local disk. Nothing is unpickled until it is asked for.
 
-    `tags` are its registered version's, which may say where its provenance is.
+    `tags` and `number` are those of its registered version, if it has one.
     """
 
-    def __init__(self, uri: str, tags: dict[str, str] | None = None) -> None:
-        self.uri, self.tags = uri, tags or {}
+    def __init__(
+        self, uri: str, tags: dict[str, str] | None = None, number: int | None = None
+    ) -> None:
+        self.uri, self.tags, self.number = uri, tags or {}, number
         self._scratch = tempfile.mkdtemp(prefix="ensembles-")
         weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
         try:
@@ -51,7 +57,7 @@ class Pulled:
             self._model = Model.load(self.folder)
         except (MlflowException, OSError) as error:
             message = f"Cannot fetch the model {uri} ({describe_error(error)}). Check its address."
-            raise UserError(redact(message)) from None
+            raise Unloadable(redact(message)) from None
         self.about: dict[str, Any] = (self._model.metadata or {}).get(METADATA_KEY, {})
         if self.about.get("format", FORMAT) > FORMAT:
             raise UserError(f"{uri} was logged by a newer release of ensembles. Upgrade.")
@@ -88,6 +94,11 @@ class Pulled:
             loaded = import_module(f"mlflow.{self.flavor}").load_model(str(self.folder))
         return loaded if hasattr(loaded, "get_params") else None
 
+    @property
+    def predictor(self) -> Any:
+        """The estimator if there is one, or else the pyfunc model."""
+        return self.pyfunc if self.estimator is None else self.estimator
+
     @cached_property
     def pyfunc(self) -> Any:
         with self._loading():
@@ -99,8 +110,11 @@ class Pulled:
         if adopted := self.tags.get(PROVENANCE_TAG):
             try:
                 path = Path(download_artifacts(adopted, dst_path=self._scratch))
-            except (MlflowException, OSError):
-                return None
+            except (MlflowException, OSError) as error:
+                raise UserError(
+                    f"Cannot fetch the record of what {self.uri} was trained on "
+                    f"({describe_error(error)}). Try again or, if it is lost, `ensembles adopt`."
+                ) from error
         return Provenance.load(path) if path.is_file() else None
 
     @cached_property
@@ -143,6 +157,14 @@ class Pulled:
         finally:
             # MLflow puts a model's code first, where it would shadow what is installed.
             sys.path[:] = before + [entry for entry in sys.path if entry not in before]
+
+
+def pull(client: MlflowClient, uri: str) -> LoggedModel:
+    """The model at any URI, with its version's tags if it is registered."""
+    uri, tags = pinned(client, uri), {}
+    if match := re.fullmatch(r"models:/([^/]+)/(\d+)", uri):
+        tags = Registry(client, match[1]).version(int(match[2])).tags
+    return LoggedModel(uri, tags)
 
 
 def _as_declared(column: pd.Series, declared: Any) -> pd.Series:

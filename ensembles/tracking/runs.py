@@ -6,27 +6,29 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, LoggedModelOutput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from ..errors import UserError
-from ..evaluation.recipes import Recipe
-from .connection import redact
+from ..evaluation.candidate import Candidate
+from ..evaluation.problem import Problem
+from ..report.markdown import escape_markdown
+from . import experiments
+from .connection import is_missing, redact
+from .layout import DATA_TAG, DESCRIPTION, PROCESS_TAG, STAMP_TAG, SYNTHETIC_TAG
 from .packaging import Origin, save_model
-from .registry import Registry
+from .processes import condition, this_process
 
-DESCRIPTION = "mlflow.note.content"
-DATA_TAG = "ensembles.data_fingerprint"
-# Without it the UI opens the experiment in its view for generative models.
-_CLASSIC_MODELS = {"mlflow.experimentKind": "custom_model_development"}
+# Another machine's process cannot be looked up, so its run counts as killed after this long.
+_ABANDONED_MS = 24 * 3600 * 1000
 
 
 @dataclass(frozen=True)
@@ -54,30 +56,32 @@ class Tracker:
     @cached_property
     def experiment_id(self) -> str:
         if self.project_run:
-            return str(self.client.get_run(self.project_run).info.experiment_id)
+            return self._experiment_of(self.project_run)
         if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
             return chosen
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or self.name
-        if self.client.get_experiment_by_name(name) is None:
-            # Somebody else may be creating it too.
-            with suppress(MlflowException):
-                return str(self.client.create_experiment(name, tags=_CLASSIC_MODELS))
-        experiment = self.client.get_experiment_by_name(name)
-        if experiment is None or experiment.lifecycle_stage != "active":
-            raise UserError(
-                f"The experiment {name!r} is deleted or cannot be created. Restore it, or set "
-                "MLFLOW_EXPERIMENT_NAME to another."
-            )
-        return str(experiment.experiment_id)
+        about = escape_markdown(f"Training runs and verdicts for the model {self.name}.")
+        return experiments.experiment_id(self.client, self.name, about)
+
+    def run(
+        self, name: str, problem: Problem, parent: str | None = None, failed: bool = False
+    ) -> AbstractContextManager[str]:
+        """A new run on the problem's rows. It ends with the `with` block."""
+        tags = {SYNTHETIC_TAG: "true"} if problem.origin.synthetic else {}
+        return self.run_on(name, problem.origin.source, problem.fingerprint, parent, failed, tags)
 
     @contextmanager
-    def run(
-        self, name: str, data: tuple[str, str], parent: str | None = None, failed: bool = False
+    def run_on(
+        self,
+        name: str,
+        table: str,
+        fingerprint: str,
+        parent: str | None = None,
+        failed: bool = False,
+        tags: Mapping[str, str] | None = None,
     ) -> Iterator[str]:
-        """A new run on `data`, a name and a fingerprint. It ends with the block."""
-        experiment_id, tags = self.experiment_id, {DATA_TAG: data[1]}
-        if parent:
-            experiment_id = self.client.get_run(parent).info.experiment_id
+        """A new run on any table. It ends with the `with` block."""
+        tags = {**(tags or {}), DATA_TAG: fingerprint, PROCESS_TAG: this_process()}
+        experiment_id = self._experiment_of(parent) if parent else self.experiment_id
         if parent := parent or self.project_run:
             tags["mlflow.parentRunId"] = parent
         with suppress(KeyError, OSError):
@@ -85,14 +89,27 @@ class Tracker:
         run_id = self.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
         status = "FAILED"
         try:
-            dataset = Dataset(data[0][:200], data[1], "code", '{"tags": {}}')
+            dataset = Dataset(table[:200], fingerprint, "code", '{"tags": {}}')
             self.client.log_inputs(run_id, [DatasetInput(dataset)])
             yield run_id
             status = "FAILED" if failed else "FINISHED"
         finally:
-            # It prints the tracking URI, credentials and all.
-            with redirect_stdout(io.StringIO()):
-                self.client.set_terminated(run_id, status)
+            self._end(run_id, status)
+
+    def end_killed_runs(self) -> None:
+        """Mark as killed the runs of ours whose process is gone."""
+        running = f"attributes.status = 'RUNNING' and tags.`{PROCESS_TAG}` LIKE '%'"
+        for run in self.client.search_runs([self.experiment_id], running):
+            abandoned = time.time() * 1000 - run.info.start_time > _ABANDONED_MS
+            if abandoned or condition(run.data.tags[PROCESS_TAG]) == "dead":
+                self._end(run.info.run_id, "KILLED")
+
+    def describe_project_run(self, runs: dict[str, str]) -> None:
+        """Under `mlflow run`, name that run after the models, and link to each one's result."""
+        if self.project_run:
+            links = [f"- [{escape_markdown(name)}]({link(run)})" for name, run in runs.items()]
+            tags = {"mlflow.runName": f"ensembles: {', '.join(runs)}"[:200]}
+            self.log(self.project_run, Record(tags={**tags, DESCRIPTION: "\n".join(links)}))
 
     def log(self, run_id: str, record: Record, model_id: str | None = None) -> None:
         now = int(time.time() * 1000)
@@ -112,60 +129,58 @@ class Tracker:
                 self.client.log_artifacts(run_id, folder)
 
     def log_model(
-        self, run_id: str, estimator: Any, recipe: Recipe, origin: Origin
+        self, run_id: str, estimator: Any, candidate: Candidate, problem: Problem, rows: np.ndarray
     ) -> tuple[str, int]:
-        """Returns the logged model's ID and size. It also answers to runs:/RUN/model."""
-        experiment_id = self.client.get_run(run_id).info.experiment_id
-        logged = self.client.create_logged_model(experiment_id, "model", run_id)
-        model_id = logged.model_id
+        """Log the candidate as fitted on `rows`. Returns the logged model's ID and size."""
+        logged = self.client.create_logged_model(self._experiment_of(run_id), "model", run_id)
+        model_id, about = logged.model_id, problem.origin
+        first = candidate.sample.take(rows[:1])
+        provenance = problem.provenance(candidate.sample, rows)
+        spelt = about.spelling, about.read, about.target, about.synthetic
+        origin = Origin(first.table.raw(), first.labels(), provenance, *spelt)
         with tempfile.TemporaryDirectory() as folder:
             ids = {"run_id": run_id, "model_id": model_id, "model_uuid": model_id}
-            size = save_model(Path(folder), estimator, recipe, origin, **ids)
+            size = save_model(Path(folder), estimator, candidate.recipe, origin, **ids)
             self.client.log_model_artifacts(model_id, folder)
         self.client.finalize_logged_model(model_id, "READY")
         self.client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
         return model_id, size
 
-    def latest(self, tag: str, value: str, stamp: str, everywhere: bool = False) -> str | None:
-        """Of the finished runs whose `tag` is this digest, the one with the highest `stamp` tag."""
-        experiments = self._all_experiments() if everywhere else [self.experiment_id]
-        condition = f"tags.`{tag}` = '{value}' and attributes.status = 'FINISHED'"
-        order = [f"tags.`{stamp}` DESC"]
-        runs = self.client.search_runs(experiments, condition, max_results=1, order_by=order)
+    def latest(self, tag: str, value: str, everywhere: bool = False) -> str | None:
+        """Of the finished runs whose `tag` is this digest, the one that was last trained or reused."""
+        places = [self.experiment_id]
+        if everywhere:
+            places = experiments.searchable(self.client, self.name, self.experiment_id)
+        wanted = f"tags.`{tag}` = '{value}' and attributes.status = 'FINISHED'"
+        order = [f"tags.`{STAMP_TAG}` DESC"]
+        runs = self.client.search_runs(places, wanted, max_results=1, order_by=order)
         return runs[0].info.run_id if runs else None
 
-    def has_model(self, model_id: str | None) -> bool:
-        with suppress(MlflowException):
-            return self.client.get_logged_model(str(model_id)).status == "READY"
-        return False
+    def has_model(self, model_id: str) -> bool:
+        """Whether the logged model and its files are still there."""
+        files = _unless_missing(self.client.list_logged_model_artifacts, model_id) or []
+        return any(file.path == "MLmodel" for file in files)
 
-    def tags(self, run_id: str) -> dict[str, str]:
-        try:
-            return dict(self.client.get_run(run_id).data.tags)
-        except MlflowException:
-            raise UserError(f"There is no run {run_id!r} in this store. Check --run.") from None
-
-    def version_tags(self, uri: str) -> dict[str, str]:
-        """Empty unless `uri` is a registered version, by number or by alias."""
-        if match := re.fullmatch(r"models:/([^/]+)(?:/(\d+)|@(\w+))", uri):
-            name, number, alias = match.groups()
-            with suppress(MlflowException):
-                number = number or self.client.get_model_version_by_alias(name, alias).version
-                return Registry(self.client, name).version(int(number)).tags
-        return {}
+    def tags(self, run_id: str) -> dict[str, str] | None:
+        """The run's tags, or None if there is no such run."""
+        run = _unless_missing(self.client.get_run, run_id)
+        return dict(run.data.tags) if run else None
 
     def read(self, run_id: str, name: str) -> bytes | None:
-        with tempfile.TemporaryDirectory() as folder, suppress(MlflowException, OSError):
+        """One of the run's files, or None if the run or the file is not there."""
+        files = _unless_missing(self.client.list_artifacts, run_id) or []
+        if all(file.path != name for file in files):
+            return None
+        with tempfile.TemporaryDirectory() as folder:
             return Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()
-        return None
 
-    def _all_experiments(self) -> list[str]:
-        page = self.client.search_experiments()
-        found = list(page)
-        while page.token:
-            page = self.client.search_experiments(page_token=page.token)
-            found += page
-        return [experiment.experiment_id for experiment in found]
+    def _experiment_of(self, run_id: str) -> str:
+        return str(self.client.get_run(run_id).info.experiment_id)
+
+    def _end(self, run_id: str, status: str) -> None:
+        # MLflow prints the tracking URI, credentials and all.
+        with redirect_stdout(io.StringIO()):
+            self.client.set_terminated(run_id, status)
 
 
 def link(run_id: str) -> str:
@@ -175,3 +190,12 @@ def link(run_id: str) -> str:
 
 def _key(text: str) -> str:
     return re.sub(r"[^\w. -]", "_", text)[:200]
+
+
+def _unless_missing(read: Callable[[str], Any], name: str) -> Any:
+    try:
+        return read(name)
+    except MlflowException as error:
+        if is_missing(error):
+            return None
+        raise

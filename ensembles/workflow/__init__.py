@@ -1,1 +1,1 @@
-"""The steps behind each verb, in order."""
+"""One file for each verb, named as the user types it, and what the verbs share."""

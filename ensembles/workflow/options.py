@@ -4,13 +4,16 @@ import csv
 import re
 import shlex
 import sys
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
+from ..data.credentials import redact
 from ..errors import UserError
 from ..evaluation.metric_names import is_for_classes
 from ..studies.files import BUILT_IN, find_study, read_study, validated
+from ..studies.plan import Plan
 from ..studies.schema import Study
 
 DEMO_PREFIX = "demo-"
@@ -18,6 +21,8 @@ DEMO_PREFIX = "demo-"
 
 @dataclass(frozen=True)
 class Options:
+    """What the user asked for. `ensembles VERB --help` explains each."""
+
     study: str | None = None
     data: str | None = None
     target: str | None = None
@@ -42,53 +47,45 @@ class Options:
     time_limit: float | None = None
     no_promote: bool = False
     json: bool = False
+    # What does the same again, and when it began on the monotonic clock.
+    command: str = ""
+    started: float = field(default_factory=monotonic)
 
-    def command(self, verb: str) -> str:
-        """The command that does the same again."""
+    @classmethod
+    def typed(cls, verb: str, given: dict[str, Any]) -> "Options":
+        """The options of one command line."""
         words = ["ensembles", verb]
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if (
-                value is not None
-                and value is not False
-                and option.name not in ("json", "scheduler")
-            ):
-                words += [f"--{option.name.replace('_', '-')}", *[str(value)] * (value is not True)]
-        return shlex.join(words)
+        for name, value in given.items():
+            if value is not None and value is not False and name not in ("json", "scheduler"):
+                words += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
+        return cls(**given, command=redact(shlex.join(words)))
 
 
-@dataclass(frozen=True)
-class Plan:
-    """One study with its data. `folder` is what the study's own paths are relative to."""
-
-    study: Study
-    data: str | None
-    folder: str
-    synthetic: bool = False
-
-    def with_options(self, options: Options) -> "Plan":
-        document = self.study.model_dump(exclude_unset=True)
-        _override(document, options, ("name", "metric", "folds", "repeats"))
-        _override(document.setdefault("gate", {}), options, ("margin", "refresh_margin"))
-        data = document["data"]
-        _override(data, options, ("target", "task", "group", "time", "weight"))
-        for key in ("drop", "accept"):
-            if listed := getattr(options, key):
-                data[key] = list(dict.fromkeys([*data.get(key, []), *_names(listed)]))
-        if options.test:
-            data["test"] = _absolute(options.test)
-        synthetic = self.synthetic and not options.data
-        if synthetic and not document["name"].startswith(DEMO_PREFIX):
-            document["name"] = DEMO_PREFIX + document["name"]
-        study = validated(Study, document, "The options")
-        if study.metric and not study.data.task:
-            task = "classification" if is_for_classes(study.metric) else "regression"
-            study = study.model_copy(update={"data": study.data.model_copy(update={"task": task})})
-        source = _absolute(options.data) if options.data else self.data
-        return replace(self, study=study, data=source, synthetic=synthetic)
+def with_options(plan: Plan, options: Options) -> Plan:
+    """The plan with the options in place of what its study says."""
+    document = plan.study.model_dump(exclude_unset=True)
+    _override(document, options, ("name", "metric", "folds", "repeats"))
+    _override(document.setdefault("gate", {}), options, ("margin", "refresh_margin"))
+    data = document["data"]
+    _override(data, options, ("target", "task", "group", "time", "weight"))
+    for key in ("drop", "accept"):
+        if listed := getattr(options, key):
+            data[key] = list(dict.fromkeys([*data.get(key, []), *_names(listed)]))
+    if options.test:
+        data["test"] = _absolute(options.test)
+    synthetic = plan.synthetic and not options.data
+    if synthetic and not document["name"].startswith(DEMO_PREFIX):
+        document["name"] = DEMO_PREFIX + document["name"]
+    study = validated(Study, document, "The options")
+    if study.metric and not study.data.task:
+        task = "classification" if is_for_classes(study.metric) else "regression"
+        study = study.model_copy(update={"data": study.data.model_copy(update={"task": task})})
+    source = _absolute(options.data) if options.data else plan.data
+    return replace(plan, study=study, data=source, synthetic=synthetic)
 
 
 def make_plans(options: Options) -> list[Plan]:
+    """The studies that the options name: a file, an automatic one, or both built-in ones."""
     if options.study:
         plans = [_plan_of(options.study)]
     elif options.target:
@@ -103,7 +100,7 @@ def make_plans(options: Options) -> list[Plan]:
         raise UserError("--name is one model's name. Add --study or --target to say which.")
     else:
         plans = [_plan_of(name) for name in BUILT_IN]
-    return [plan.with_options(options) for plan in plans]
+    return [with_options(plan, options) for plan in plans]
 
 
 def _plan_of(name: str) -> Plan:

@@ -8,7 +8,7 @@ from ensembles.studies.building import Builder
 from ensembles.studies.files import BUILT_IN, parse_study, read_study, to_yaml
 from ensembles.studies.squat_demo import SHARES, synthetic_squats
 from ensembles.workflow.options import Options, make_plans
-from ensembles.workflow.preparing import prepare
+from ensembles.workflow.prepare import prepare
 
 HEAD = "name: x\ndata: {target: y}\n"
 ONE = "ensembles: {e: {kind: average, members: [a]}}\n"

@@ -1,0 +1,107 @@
+"""The rows, folds and metric that every model in one decision shares."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..data.names import find, listed
+from ..data.origin import Origin
+from ..data.provenance import Provenance
+from ..errors import Incomparable
+from ..models.metrics import Metric
+from ..models.sample import Sample
+from ..models.table import Table
+from .fingerprints import digest, sample_digest
+from .folds import Folds
+from .recipes import Recipe
+from .result import Result
+from .scoring import holdout_score, usual_metrics
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What the models of the registered model `name` are fitted and tested on."""
+
+    name: str
+    sample: Sample
+    folds: Folds
+    metric: Metric
+    origin: Origin
+    _samples: dict[tuple[str, ...] | None, Sample] = field(default_factory=dict)
+    _provenances: dict[str, Provenance] = field(default_factory=dict)
+
+    @property
+    def classify(self) -> bool:
+        return self.sample.classes is not None
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the rows, whatever their folds and metric."""
+        return sample_digest(self.sample)
+
+    @property
+    def key(self) -> str:
+        """Identifies the rows, folds and metric together."""
+        return digest(self.fingerprint, self.folds.digest, Recipe.of(self.metric).digest)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The tested metric, then the usual ones."""
+        others = usual_metrics(self.classify)
+        return [self.metric, *(metric for metric in others if metric.name != self.metric.name)]
+
+    def holdout_scores(self, result: Result) -> dict[str, float]:
+        """The result's score on the holdout in each of `metrics`; none if there is no holdout."""
+        if not (result.holdout and len(self.folds.holdout)):
+            return {}
+        return {m.name: holdout_score(m, self.sample, self.folds, result) for m in self.metrics}
+
+    def provenance(self, sample: Sample, rows: np.ndarray) -> Provenance:
+        """Fingerprint `rows` for a model that is fitted on them with the columns of `sample`."""
+        key = digest(sample_digest(sample), rows)
+        if key not in self._provenances:
+            keys = {name: column.iloc[rows] for name, column in self.origin.keys.items()}
+            self._provenances[key] = Provenance.of(sample.table.take(rows).raw(), keys)
+        return self._provenances[key]
+
+    def sample_with(self, columns: list[str] | None) -> Sample:
+        """These rows as a model with the given inputs takes them. None is for unnamed inputs."""
+        key = None if columns is None else tuple(columns)
+        if key not in self._samples:
+            self._samples[key] = self._with_columns(columns)
+        return self._samples[key]
+
+    def seen_by(self, provenance: Provenance) -> np.ndarray:
+        """For each row, whether it, a later row or one of its group is in `provenance`."""
+        frame, keys = self.origin.frame, dict(self.origin.keys)
+        if isinstance(frame, pd.DataFrame):
+            keys |= {name: frame[name] for name in provenance.keys if name in frame}
+        seen, layout = provenance.has_seen(self._features_of(provenance), keys), self.sample.layout
+        if layout.time is not None and seen.any():
+            seen = layout.time <= layout.time[seen].max()
+        return seen if layout.groups is None else np.isin(layout.groups, layout.groups[seen])
+
+    def _features_of(self, provenance: Provenance) -> object:
+        X, columns = self.sample.table.raw(), provenance.columns
+        by_name = isinstance(X, pd.DataFrame) and columns.named
+        return self.sample_with(list(columns.names)).table.raw() if by_name else X
+
+    def _with_columns(self, columns: list[str] | None) -> Sample:
+        X, frame = self.sample.table.raw(), self.origin.frame
+        if not isinstance(X, pd.DataFrame):
+            if columns is None:
+                return self.sample
+            if np.shape(X)[1:] != (len(columns),):
+                raise Incomparable(f"it takes the columns {listed(columns)}, which X lacks")
+            X = pd.DataFrame(X, columns=columns)
+        elif columns is None:
+            X = X.to_numpy()
+        elif columns == list(X.columns):
+            return self.sample
+        else:
+            found = [find(name, list(map(str, frame.columns))) for name in columns]
+            if absent := [name for name, ours in zip(columns, found, strict=True) if ours is None]:
+                raise Incomparable(f"it needs {listed(absent)}, which the table lacks")
+            X = frame.rename(columns=str)[found].set_axis(columns, axis=1)
+        return self.sample.on(Table(X))

@@ -1,0 +1,139 @@
+"""The decision: which comparison is fair, who wins it, and whether anything objects."""
+
+import shlex
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import Incomparable
+from ..evaluation.runner import OUT_OF_TIME
+from ..gate.verdict import Verdict
+from ..models.metrics import Prediction
+from .case import Case
+from .fairness import why_no_fair_refit, why_win_is_doubtful
+from .guardrails import broken_guardrail
+from .judging import Pairing, fold_merits, judge_pairing, judge_refits, lacks_probabilities
+from .served import inputs_of, predict_rows, unseen_by
+
+
+def decide(case: Case) -> Verdict:
+    """Return the verdict on a case. Only "these cannot be compared" is caught and made one."""
+    try:
+        return _challenge(case)
+    except Incomparable as error:
+        return _blocked(case, f"A model cannot be compared, as {error}.")
+
+
+def _challenge(case: Case) -> Verdict:
+    """Test on the folds, unless a refit would not stand fairly for one of the two models."""
+    problem, champion, refit = case.problem, case.champion, case.refit
+    if champion:
+        inputs_of(problem, champion)
+    if case.as_logged:
+        return _on_unseen_rows(case, "The challenger comes fitted")
+    if champion and (why := why_no_fair_refit(problem, champion)):
+        return _on_unseen_rows(case, f"The champion {why}")
+    if champion and refit.error not in (None, OUT_OF_TIME):
+        return _on_unseen_rows(case, f"The champion fails to refit ({refit.error})")
+    verdict = _on_folds(case, list(case.challengers))
+    if champion and verdict.passed:
+        winner = case.challengers[str(verdict.challenger)]
+        if why := why_win_is_doubtful(problem, champion, refit, winner, verdict.gain):
+            return _on_unseen_rows(case, f"The champion {why}")
+    return _best_unopposed(case, list(case.challengers), verdict)
+
+
+def _on_folds(case: Case, names: list[str]) -> Verdict:
+    """The corrected resampled t-test. Challengers left out of `names` still count as tries."""
+    results = {name: case.challengers[name] for name in names}
+    dropped = len(case.challengers) - len(names)
+    return judge_refits(
+        case.problem, case.rule, results, case.refit, case.attempt, dropped, case.opponent
+    )
+
+
+def _best_unopposed(case: Case, names: list[str], verdict: Verdict) -> Verdict:
+    """The best winner that nothing objects to; failing that, the best with its objection."""
+    if not verdict.passed:
+        return verdict
+    winner = case.challengers[str(verdict.challenger)]
+    vetted = _vetted(case, verdict, Pairing.on_folds(case.problem, winner, case.refit))
+    others = [name for name in names if name != verdict.challenger]
+    if vetted.passed or not others:
+        return vetted
+    runner_up = _best_unopposed(case, others, _on_folds(case, others))
+    return replace(runner_up, tests=verdict.tests) if runner_up.passed else vetted
+
+
+def _on_unseen_rows(case: Case, why: str) -> Verdict:
+    """Compare the fitted models. The folds choose the one challenger, so these rows do not."""
+    problem, champion, name = case.problem, case.champion, _leader(case)
+    if name is None:
+        return _blocked(case, "No challenger finished.")
+    if champion and champion.provenance is None:
+        adopt = shlex.join(["ensembles", "adopt", "--name", problem.name, "--trained-on", "TABLE"])
+        return _blocked(case, f"{why}.", f"Its training rows are unknown: run `{adopt}`.")
+    if case.as_logged and case.as_logged.provenance is None:
+        return _blocked(case, f"{why}.", "Its training rows are unknown: add --trained-on TABLE.")
+    pairing = _unseen_pairing(case, name)
+    if pairing is None:
+        return _blocked(case, f"{why}, and no row is new to both models.", "Add rows with --test.")
+    sides = pairing.challenger, pairing.champion
+    if any(lacks_probabilities(problem, pairing.rows, side) for side in sides):
+        return _blocked(case, f"{why}, and one model gives no probabilities.", "Change the metric.")
+    verdict = judge_pairing(problem, case.rule, name, pairing, case.attempt)
+    met = f"{why}, so the fitted models met on {len(pairing.rows):,} unseen rows."
+    return _vetted(case, verdict.adding(met), pairing)
+
+
+def _unseen_pairing(case: Case, name: str) -> Pairing | None:
+    """Both sides' predictions for the rows that neither has seen, if there are any."""
+    problem, champion, logged = case.problem, case.champion, case.as_logged
+    holdout = problem.folds.holdout
+    if logged:
+        unseen = unseen_by(problem, logged)
+    else:
+        unseen = ~problem.seen_by(problem.provenance(problem.sample, problem.folds.train))
+    if champion:
+        unseen &= unseen_by(problem, champion)
+    rows = np.flatnonzero(unseen) if champion and logged else holdout[unseen[holdout]]
+    if not len(rows):
+        return None
+
+    def held_out(prediction: Prediction | None) -> Prediction:
+        assert prediction is not None
+        return prediction.take(np.flatnonzero(unseen[holdout]))
+
+    return Pairing(
+        rows,
+        predict_rows(problem, logged, rows) if logged else held_out(case.challengers[name].holdout),
+        predict_rows(problem, champion, rows) if champion else held_out(case.refit.holdout),
+    )
+
+
+def _vetted(case: Case, verdict: Verdict, pairing: Pairing) -> Verdict:
+    """The verdict, blocked if it passed and a guardrail or a safeguard objects."""
+    if not verdict.passed:
+        return verdict
+    name, rails = str(verdict.challenger), case.gate.guardrails
+    objection = broken_guardrail(case.problem, rails, case.challengers[name], pairing)
+    if objection := objection or case.objection(name):
+        override = "`ensembles promote --force --reason TEXT` overrides this."
+        return replace(verdict, outcome="blocked", passed=False).adding(
+            f"But {objection}.", override
+        )
+    return verdict
+
+
+def _leader(case: Case) -> str | None:
+    """The challenger with the best mean on the folds."""
+    means = {
+        name: np.nan_to_num(np.mean(fold_merits(case.problem, result)), nan=-np.inf)
+        for name, result in case.challengers.items()
+        if not result.error
+    }
+    return max(means, key=means.__getitem__, default=None)
+
+
+def _blocked(case: Case, reason: str, *advice: str) -> Verdict:
+    return Verdict.blocked(reason, _leader(case)).adding(*advice)

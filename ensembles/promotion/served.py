@@ -1,0 +1,76 @@
+"""A logged model as it is served, with no refit, facing a problem's rows.
+
+Where the two do not suit each other, `Incomparable` is raised with a clause about "it", the model.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from ..data.names import find
+from ..errors import Incomparable
+from ..evaluation.jobs import class_codes, describe_error, predict_raw
+from ..evaluation.problem import Problem
+from ..models.metrics import Prediction
+from ..models.sample import Sample
+from ..tracking.loading import LoggedModel
+
+
+def inputs_of(problem: Problem, model: LoggedModel) -> Sample:
+    """The problem's rows, with the columns that the model takes."""
+    estimator, columns = model.estimator, model.columns
+    if hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator) != problem.classify:
+        task = "classification" if problem.classify else "regression"
+        raise Incomparable(f"it was not made for {task}")
+    theirs, ours = model.about.get("target"), problem.origin.target
+    if theirs and ours and not find(theirs, [ours]):
+        raise Incomparable(f"it predicts {theirs!r}, not {ours!r}; choose another --name")
+    X = problem.sample.table.raw()
+    numbered = isinstance(X, pd.DataFrame) and not isinstance(X.columns[0], str)
+    # A function with no signature gets the table as its author most likely wrote for.
+    if columns is None and (numbered or (estimator is None and not model.takes_arrays)):
+        return problem.sample
+    return problem.sample_with(columns)
+
+
+def unseen_by(problem: Problem, model: LoggedModel) -> np.ndarray:
+    """For each row, whether the model is known never to have seen it."""
+    if model.provenance is None:
+        return np.zeros(len(problem.sample), dtype=bool)
+    return ~problem.seen_by(model.provenance)
+
+
+def predict_rows(problem: Problem, model: LoggedModel, rows: np.ndarray) -> Prediction:
+    X = inputs_of(problem, model).table.take(rows).raw()
+    return predict_table(model, problem.sample.classes, X)
+
+
+def predict_table(model: LoggedModel, classes: np.ndarray | None, X: Any) -> Prediction:
+    # Loaded first, because a model that does not load is an error and not a verdict.
+    loaded = model.predictor
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if loaded is model.estimator:
+                return predict_raw(loaded, X, classes)
+            return as_prediction(model.serve(X), classes)
+    except Exception as error:  # Somebody else's code.
+        raise Incomparable(f"it cannot predict these rows ({describe_error(error)})") from None
+
+
+def as_prediction(served: Any, classes: np.ndarray | None) -> Prediction:
+    """A served model's answer: values, labels, or the probabilities of classes numbered from 0."""
+    if isinstance(served, pd.DataFrame) and "prediction" in served:
+        served = served["prediction"]
+    output = np.asarray(served)
+    output = output[:, 0] if output.shape[1:] == (1,) else output
+    if classes is None:
+        return Prediction(output.astype(float).reshape(len(output)))
+    numbered = classes.tolist() == list(range(len(classes)))
+    if numbered and output.dtype.kind == "f" and (output % 1).any():
+        proba = np.column_stack([1 - output, output]) if output.ndim == 1 else output
+        if proba.shape[1] == len(classes) and proba.min() >= 0 and np.allclose(proba.sum(1), 1):
+            return Prediction.of(proba.astype(float))
+    return Prediction(class_codes(output.reshape(len(output)), classes))

@@ -1,0 +1,73 @@
+"""Where the `challenge` command finds its challengers: a training run, or any logged model."""
+
+from dataclasses import replace
+
+from ..errors import Incomparable, UserError
+from ..evaluation.fingerprints import digest
+from ..evaluation.problem import Problem
+from ..evaluation.result import Result
+from ..promotion.fairness import recipe_of, why_no_refit
+from ..promotion.served import inputs_of
+from ..studies.plan import Plan
+from ..tracking.connection import connected
+from ..tracking.loading import LoggedModel, pull
+from ..tracking.model_run import latency_ms
+from ..tracking.runs import Record, Tracker
+from ..tracking.training_run import Training, latest_training, load_plan
+from .adopt import log_provenance
+from .options import Options, with_options
+from .train import train_once
+from .workspace import Workspace
+
+CHALLENGER = "challenger"
+
+
+def recorded_plans(given: list[Plan], options: Options) -> tuple[dict[str, str], list[Plan]]:
+    """Each model's training run, and the plans that those runs recorded, under today's options."""
+    with connected() as client:
+        names = [plan.study.name for plan in given] or [options.name or ""]
+        trackers = [Tracker(client, name) for name in names]
+        if options.run and trackers[0].tags(options.run) is None:
+            raise UserError(f"There is no run {options.run!r} in this store. Check --run.")
+        runs = [options.run] if options.run else [latest_training(one) for one in trackers]
+        plans = [load_plan(trackers[0], run) for run in runs]
+    for place, plan in enumerate(given[: len(plans)] if options.study else []):
+        study = plans[place].study.model_copy(update={"gate": plan.study.gate})
+        plans[place] = replace(plans[place], study=study)
+    plans = [with_options(plan, options) for plan in plans]
+    return {plan.study.name: run for plan, run in zip(plans, runs, strict=True)}, plans
+
+
+def enter_logged_model(
+    workspace: Workspace, plan: Plan, problem: Problem
+) -> tuple[Training, LoggedModel | None]:
+    """Enter `--model` by its recipe where it can be refitted, or else as it is.
+
+    Returns its training, and the model itself if that is what gets tested.
+    """
+    tracker, options, data = workspace.tracker, workspace.options, plan.study.data
+    model = pull(tracker.client, str(options.model))
+    try:
+        sample = inputs_of(problem, model)
+    except Incomparable as error:
+        raise UserError(f"{model.uri} cannot challenge: {error}. Check --model.") from None
+    if not (options.trained_on or why_no_refit(model)):
+        return train_once(workspace, problem, {CHALLENGER: recipe_of(problem, model)}), None
+    if options.trained_on:
+        model.tags, _ = log_provenance(
+            tracker, model, options.trained_on, problem.origin.target, data.group, data.read
+        )
+    row, seen = sample.table.take(problem.folds.train[:1]).raw(), model.provenance
+    timed = plan.study.gate.guardrails.max_latency_ms
+    result = Result(
+        role="challenger",
+        recipe=digest(model.identity),
+        fingerprint=digest(model.identity),
+        run_id=model.run_id,
+        model_id=model.model_id,
+        size_bytes=model.size_bytes,
+        latency_ms=latency_ms(model.serve, row) if timed else None,
+    )
+    with tracker.run(problem.name, problem) as run_id:
+        tracker.log(run_id, Record({"model": model.uri}))
+    return Training(run_id, {CHALLENGER: result}), model
