@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .data.limits import check_classes, check_shape
 from .evaluation.candidate import Candidate
+from .evaluation.choosing import Scoring, checked_metric
 from .evaluation.engine import evaluate
 from .evaluation.folds import NO_ROWS, Folds
 from .evaluation.pools import Compute
 from .evaluation.runner import Runner
-from .evaluation.scoring import Scoring, checked_metric
 from .models.base import Model
+from .models.decisions import threshold_of
 from .models.sample import Sample
 from .studies.building import Builder
 from .studies.portfolio import SELECTION, SMALL, automatic_portfolio
@@ -35,14 +36,10 @@ class AutoEnsemble(BaseEstimator):
 
     def recipe(self, sample: Sample) -> Model:
         """The unfitted ensemble that `fit` would train on these rows."""
-        classify = is_classifier(self)
-        metric = checked_metric(self.scoring, classify, "scoring")
-        name = checked_metric(None, classify).name if callable(self.scoring) else metric.name
-        portfolio, folds = automatic_portfolio(sample, name), 5 if len(sample) <= SMALL else 3
-        ensemble = Builder(portfolio, [], classify, name, folds).models()[SELECTION]
-        if callable(self.scoring):
-            ensemble.set_params(combiner__metric=self.scoring)
-        return ensemble
+        positive, costs = getattr(self, "positive", None), getattr(self, "costs", None)
+        metric = checked_metric(self.scoring, sample, positive, costs, "scoring")
+        portfolio, folds = automatic_portfolio(sample, metric), 5 if len(sample) <= SMALL else 3
+        return Builder(portfolio, [], sample, metric, folds).models()[SELECTION]
 
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Like scikit-learn's own ensembles, takes `sample_weight`; also `groups` and `time`."""
@@ -88,6 +85,22 @@ class AutoEnsembleRegressor(RegressorMixin, AutoEnsemble):
 
 class AutoEnsembleClassifier(ClassifierMixin, AutoEnsemble):
     __doc__ = AutoEnsemble.__doc__
+
+    def __init__(
+        self,
+        scoring: Scoring = None,
+        n_jobs: int | None = None,
+        positive: Any = None,
+        costs: dict[Any, dict[Any, float]] | None = None,
+    ) -> None:
+        super().__init__(scoring, n_jobs)
+        self.positive = positive
+        self.costs = costs
+
+    @property
+    def threshold_(self) -> float | None:
+        """The positive class's threshold, where the metric or the costs call for one."""
+        return threshold_of(self.ensemble_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._checked(X)

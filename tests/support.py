@@ -11,6 +11,7 @@ import yaml
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 
+from ensembles.evaluation.choosing import checked_metric
 from ensembles.evaluation.engine import Candidate, evaluate
 from ensembles.evaluation.folds import draw_folds, draw_holdout
 from ensembles.evaluation.pools import Compute
@@ -78,7 +79,6 @@ def build(X, y, learners, ensembles=None, metric=None, **layout):
     """A sample and the study's candidates on it."""
     classify = y.dtype.kind != "f"
     sample = Sample.of(X, y, classify, **layout)
-    metric = metric or ("log_loss" if classify else "rmse")
     portfolio = Portfolio.model_validate(
         {
             "learners": learners,
@@ -86,7 +86,7 @@ def build(X, y, learners, ensembles=None, metric=None, **layout):
         }
     )
     view = sample
-    models = Builder(portfolio, list(X), classify, metric, 5).models()
+    models = Builder(portfolio, list(X), sample, checked_metric(metric, sample), 5).models()
     return sample, {name: Candidate(model, view) for name, model in models.items()}
 
 

@@ -108,7 +108,7 @@ def fit(estimator: Any, sample: Sample) -> Any:
 def predict(model: Any, sample: Sample) -> Prediction:
     if isinstance(model, Model):
         outputs = [model.output(table) for table in chunks(sample.table, len(sample))]
-        prediction = Prediction.of(np.concatenate(outputs))
+        prediction = model.decide(np.concatenate(outputs))
     else:
         prediction = predict_raw(model, sample.table.raw(), sample.classes)
     if len(prediction.point) != len(sample) or not np.isfinite(prediction.output).all():

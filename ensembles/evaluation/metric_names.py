@@ -1,15 +1,18 @@
 """The metrics' names, spelt out so that a wrong one fails without waiting for scikit-learn."""
 
+import re
+from typing import Literal
+
 from ..errors import suggest
 
 _REGRESSION = """
-rmse mse mae r2 correlation explained_variance d2_absolute_error_score max_error
+rmse mse mae pinball r2 correlation explained_variance d2_absolute_error_score max_error
 mean_squared_error root_mean_squared_error mean_absolute_error median_absolute_error
 mean_absolute_percentage_error mean_squared_log_error root_mean_squared_log_error
 mean_poisson_deviance mean_gamma_deviance
 """
 _CLASSIFICATION = """
-log_loss accuracy balanced_accuracy top_k_accuracy brier_score d2_brier_score d2_log_loss_score
+cost log_loss accuracy balanced_accuracy top_k_accuracy brier_score d2_brier_score d2_log_loss_score
 matthews_corrcoef average_precision positive_likelihood_ratio negative_likelihood_ratio
 roc_auc roc_auc_ovo roc_auc_ovr roc_auc_ovo_weighted roc_auc_ovr_weighted
 f1 f1_weighted f1_macro f1_micro f1_samples
@@ -24,15 +27,27 @@ _FOR_CLASSES = dict.fromkeys(_REGRESSION.split(), False) | dict.fromkeys(
 )
 
 
-def is_for_classes(name: str) -> bool:
-    """Raises ValueError for an unknown name. scikit-learn's are valid with or without `neg_`."""
+def is_function_path(name: str) -> bool:
+    """Whether the name has the form `module.function`."""
+    parts = re.split("[.:]", name)
+    return len(parts) > 1 and all(part.isidentifier() for part in parts)
+
+
+def needs_of(name: str) -> Literal["values", "labels", "ranking", "probabilities"]:
+    """What a model must give for the named metric. Raises ValueError for an unknown name.
+
+    scikit-learn's names are valid with or without `neg_`.
+    """
     plain = name.removeprefix("neg_")
+    if re.fullmatch(r"pinball_0\.\d*[1-9]\d*", plain):
+        return "values"
     if plain not in _FOR_CLASSES:
-        raise ValueError(f"{name!r} is not a metric. {suggest(plain, _FOR_CLASSES)}")
-    return _FOR_CLASSES[plain]
-
-
-def judges_labels(name: str) -> bool:
-    """Whether it scores the predicted classes, and not their probabilities."""
-    parts = ("log_loss", "brier", "roc_auc", "average_precision", "top_k")
-    return is_for_classes(name) and not any(part in name for part in parts)
+        hint = suggest(plain, _FOR_CLASSES)
+        if "pinball" in plain or "quantile" in plain:
+            hint = "For the pinball loss, give a quantile between 0 and 1, as in pinball_0.9."
+        raise ValueError(f"{name!r} is not a metric. {hint}")
+    if not _FOR_CLASSES[plain]:
+        return "values"
+    if plain in ("roc_auc", "average_precision", "top_k_accuracy"):
+        return "ranking"
+    return "probabilities" if re.search("log_loss|brier|roc_auc", plain) else "labels"

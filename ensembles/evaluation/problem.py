@@ -12,11 +12,12 @@ from ..errors import Incomparable
 from ..models.metrics import Metric
 from ..models.sample import Sample
 from ..models.table import Table
+from .choosing import usual_metrics
 from .fingerprints import digest, sample_digest
 from .folds import Folds
 from .recipes import Recipe
 from .result import Result
-from .scoring import holdout_score, usual_metrics
+from .scoring import holdout_score
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +49,7 @@ class Problem:
     @property
     def metrics(self) -> list[Metric]:
         """The tested metric, then the usual ones."""
-        others = usual_metrics(self.classify)
-        return [self.metric, *(metric for metric in others if metric.name != self.metric.name)]
+        return usual_metrics(self.metric, self.sample)
 
     def holdout_scores(self, result: Result) -> dict[str, float]:
         """The result's score on the holdout in each of `metrics`; none if there is no holdout."""

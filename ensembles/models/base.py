@@ -1,4 +1,4 @@
-"""What every model of ours shares: raw rows in, original labels out."""
+"""The base class of this package's estimators, which take raw rows and give original labels."""
 
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
+from .prediction import Prediction
 from .sample import Sample
 from .splits import Split
 from .table import Table
@@ -39,6 +40,10 @@ class Model(BaseEstimator, ABC):
     @abstractmethod
     def output(self, table: Table) -> np.ndarray: ...
 
+    def decide(self, output: np.ndarray) -> Prediction:
+        """Turn an output into a prediction: by default, the likeliest class."""
+        return Prediction.of(output)
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
@@ -50,7 +55,7 @@ class Model(BaseEstimator, ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         output = self._output_of_raw(X)
-        return output if output.ndim == 1 else self.classes_[output.argmax(axis=1)]
+        return output if output.ndim == 1 else self.classes_[self.decide(output).point]
 
     @available_if(is_classifier)
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -97,18 +102,20 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _one_openmp_thread() -> None:
-    """OpenMP keeps its limit for each thread."""
+    """Limit the calling thread to one OpenMP thread, as OpenMP keeps a limit for each."""
     _thread_pools().select(user_api="openmp").limit(limits=1)
 
 
 def labels_and_probabilities(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Any classifier's labels and probabilities, in one pass if it is one of ours."""
     proba = model.predict_proba(X)
-    # Somebody else's model may not predict its likeliest class. Ours do, which saves a pass.
-    ours = isinstance(model, Model)
-    return model.classes_[proba.argmax(axis=1)] if ours else model.predict(X), proba
+    if isinstance(model, Model):
+        return model.classes_[model.decide(proba).point], proba
+    return np.asarray(model.predict(X)).ravel(), proba
 
 
 def chunks(table: Table, size: int) -> list[Table]:
+    """Split a table of `size` rows into parts of at most CHUNK_ROWS."""
     parts = np.array_split(np.arange(size), -(-size // CHUNK_ROWS))
     return [table.take(rows) for rows in parts]
 
@@ -124,4 +131,5 @@ def out_of_fold(model: Model, sample: Sample, splits: list[Split]) -> np.ndarray
 
 
 def tested_rows(splits: list[Split]) -> np.ndarray:
+    """The test rows of the splits, one split after another."""
     return np.concatenate([test for _, test in splits])

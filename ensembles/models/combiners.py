@@ -1,14 +1,13 @@
 """The rules that turn members' outputs into one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from .base import Model
-from .metrics import Prediction, get_metric
+from .metrics import Metric, Prediction, get_metric
 from .sample import Sample
 from .table import NUMBER, PROBABILITY, Columns, Table
 
@@ -72,7 +71,7 @@ class ScoreWeighted(Combiner):
 
     enough_rows = 500
 
-    def __init__(self, metric: str) -> None:
+    def __init__(self, metric: str | Metric) -> None:
         self.metric = metric
 
     def fit(self, outputs: Outputs, sample: Sample) -> Self:
@@ -88,27 +87,22 @@ class Selection(Combiner):
     """Greedy forward selection with replacement, keeping the best of `steps` steps.
 
     Members that get less than `min_weight` are left out, and the rest are selected from again.
-    With `tilt_for`, probabilities then lean towards rare classes as far as that metric likes.
     """
 
     enough_rows = 1000
     drops_members = True
     # A handful of weights is settled long before this many rows.
     MAX_ROWS = 50_000
-    # Added to each class's count, so that a class of two rows is not favoured without bound.
-    PRIOR_ROWS = 10
 
     def __init__(
         self,
-        metric: str | Callable[..., float],
+        metric: str | Metric,
         steps: int = 25,
         min_weight: float = 0.0,
-        tilt_for: str | None = None,
     ) -> None:
         self.metric = metric
         self.steps = steps
         self.min_weight = min_weight
-        self.tilt_for = tilt_for
 
     def fit(self, outputs: Outputs, sample: Sample) -> Self:
         rows = np.arange(0, len(sample), -(-len(sample) // self.MAX_ROWS))
@@ -119,19 +113,7 @@ class Selection(Combiner):
             if weights[lightest] >= self.min_weight:
                 break
             outputs = {name: outputs[name] for name in weights if name != lightest}
-        if self.tilt_for:
-            metric, proba = get_metric(self.tilt_for), super().combine(outputs, sample.table)
-            sizes = np.bincount(sample.y, minlength=proba.shape[1]) + self.PRIOR_ROWS
-            tilts = [sizes**-power for power in np.linspace(0, 1, 11)]
-            self.tilt_ = max(tilts, key=lambda t: metric.merit(sample, Prediction.of(proba * t)))
         return self
-
-    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
-        output = super().combine(outputs, table)
-        if self.tilt_for:
-            output *= self.tilt_
-            output /= output.sum(axis=1, keepdims=True)
-        return output
 
     def _counts(self, members: list[np.ndarray], sample: Sample) -> np.ndarray:
         metric = get_metric(self.metric)

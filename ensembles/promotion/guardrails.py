@@ -7,9 +7,9 @@ import pandas as pd
 
 from ..data.names import resolve
 from ..errors import UserError, suggest
+from ..evaluation.choosing import other_metric
 from ..evaluation.problem import Problem
 from ..evaluation.result import Result
-from ..evaluation.scoring import checked_metric
 from ..models.cells import text_codes
 from ..models.metrics import Metric, get_metric
 from ..studies.schema import Guardrails
@@ -50,7 +50,7 @@ def _conditions(
     for name, tolerance in rails.metrics.items():
         yield (
             name,
-            checked_metric(name, problem.classify, f"{place}.metrics"),
+            other_metric(problem.metric, name, sample, f"{place}.metrics"),
             everything,
             tolerance,
         )

@@ -1,44 +1,74 @@
-"""From a study's words to unfitted estimators."""
+"""Turning a study's learners and ensembles into unfitted estimators."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ..errors import UserError, suggest
-from ..evaluation.metric_names import judges_labels
-from ..evaluation.scoring import checked_metric
+from ..evaluation.choosing import other_metric
 from ..models.bagging import Bagging
 from ..models.base import Model
 from ..models.combiners import Average, Combiner, HardVote, ScoreWeighted, Selection, Stacker
+from ..models.decisions import with_costs, with_rule
 from ..models.ensemble import Ensemble
+from ..models.label_rules import LabelRule, Tilt, rule_for
 from ..models.learner import Learner
+from ..models.metrics import OF_ONE_CLASS, Metric
+from ..models.sample import Sample
 from ..models.search import Search
 from .catalogue import check_parameters, default_encoding, make_estimator, make_step
+from .objectives import following
 from .schema import EnsembleSpec, LearnerSpec, Portfolio
 
 BLEND_SHARE = 0.2
 
 
+def constant_for(metric: Metric) -> Any:
+    """The predictor that ignores its inputs, set to do as well on the metric as one can."""
+    if metric.needs != "values":
+        return with_costs(DummyClassifier(), metric)
+    return DummyRegressor(**following(LearnerSpec(model="constant"), metric).params)
+
+
 @dataclass(frozen=True)
 class Builder:
-    """`folds` is how many inner folds a combiner learns from."""
+    """Builds a portfolio's models for one target and metric.
+
+    `sample` is only used to check metrics. `folds` is how many inner folds a combiner learns from.
+    """
 
     portfolio: Portfolio
     features: list[str]
-    classify: bool
-    metric: str
+    sample: Sample
+    metric: Metric
     folds: int
 
+    @property
+    def classify(self) -> bool:
+        return self.sample.classes is not None
+
     def models(self) -> dict[str, Model]:
-        built: dict[str, Model] = {
+        """Every learner and ensemble, each with the label rule that the metric calls for."""
+        # Members have no rule of their own, so that their fits are shared.
+        plain: dict[str, Model] = {
             name: self.learner(spec, f"learners.{name}")
             for name, spec in self.portfolio.learners.items()
         }
+        rules = dict.fromkeys(plain, rule_for(self.metric))
         for name, spec in self.portfolio.ensembles.items():
-            built[name] = self._ensemble(spec, built, f"ensembles.{name}")
-        return built
+            plain[name] = self._ensemble(spec, plain, f"ensembles.{name}")
+            rules[name] = self._rule(spec, f"ensembles.{name}")
+        return {name: with_rule(plain[name], rules[name], name, self.folds) for name in plain}
+
+    def baseline(self, spec: LearnerSpec) -> Model:
+        """The study's baseline, with the label rule that the metric calls for."""
+        learner = self.learner(spec, "baseline")
+        return with_rule(learner, rule_for(self.metric), "baseline", self.folds)
 
     def learner(self, spec: LearnerSpec, place: str) -> Learner | Search:
         learner = Learner(
-            make_estimator(spec, self.classify, place),
+            make_estimator(following(spec, self.metric), self.classify, place),
             self._columns(spec.features),
             spec.encoding or default_encoding(spec.model),
             [make_step(step, f"{place}.preprocess") for step in spec.preprocess] or None,
@@ -48,7 +78,8 @@ class Builder:
         if spec.search is None:
             return learner
         check_parameters(learner.estimator, spec.search.grid, f"{place}.search.grid")
-        return Search(learner, spec.search.grid, self.metric, spec.search.trials, spec.search.folds)
+        metric = self._inner_metric(None, place)
+        return Search(learner, spec.search.grid, metric, spec.search.trials, spec.search.folds)
 
     def _ensemble(self, spec: EnsembleSpec, built: dict[str, Model], place: str) -> Model:
         if spec.kind == "bagging":
@@ -67,8 +98,6 @@ class Builder:
         return Ensemble(members, self._combiner(spec, place), self.folds, blend)
 
     def _combiner(self, spec: EnsembleSpec, place: str) -> Combiner:
-        if spec.metric:
-            checked_metric(spec.metric, self.classify, f"{place}.metric")
         if spec.kind == "hard_vote":
             if not self.classify:
                 raise UserError(f"{place}: a hard vote needs classes. Use `kind: average`.")
@@ -76,17 +105,35 @@ class Builder:
         if spec.kind in ("average", "soft_vote"):
             return Average(spec.weights)
         if spec.kind == "weighted_average":
-            return ScoreWeighted(spec.metric or self.metric)
+            return ScoreWeighted(self._inner_metric(spec.metric, place))
         if spec.kind == "selection":
-            if spec.tilt_for and not (self.classify and judges_labels(spec.tilt_for)):
-                raise UserError(
-                    f"{place}.tilt_for needs classes and a metric of labels, such as f1."
-                )
-            return Selection(spec.metric or self.metric, spec.steps, spec.min_weight, spec.tilt_for)
+            metric = self._inner_metric(spec.metric, place, bool(spec.tilt_for))
+            return Selection(metric, spec.steps, spec.min_weight)
         meta = spec.meta or LearnerSpec(model="logistic" if self.classify else "ridge_cv")
         if meta.features:
             raise UserError(f"{place}.meta: it sees the members' outputs. Remove `features`.")
         return Stacker(self.learner(meta, f"{place}.meta"), spec.passthrough)
+
+    def _rule(self, spec: EnsembleSpec, place: str) -> LabelRule | None:
+        if spec.tilt_for:
+            metric = other_metric(self.metric, spec.tilt_for, self.sample, f"{place}.tilt_for")
+            if metric.needs != "labels":
+                raise UserError(f"{place}.tilt_for needs classes and a metric of labels, like f1.")
+            return Tilt(metric)
+        # A hard vote goes to the majority by definition.
+        return None if spec.kind == "hard_vote" and not self.metric.costs else rule_for(self.metric)
+
+    def _inner_metric(self, name: str | None, place: str, tilted: bool = False) -> Metric | str:
+        """The metric by which a combiner or a search compares outputs that have no rule yet."""
+        metric = self.metric
+        if name:
+            metric = other_metric(metric, name, self.sample, f"{place}.metric")
+        elif metric.needs == "labels" and rule_for(metric) and not tilted:
+            # The rule will choose the labels, so it needs good probabilities to choose from.
+            return "log_loss"
+        # A plain name keeps the recipe the same when settings that it ignores change.
+        plain = metric.path == metric.name and metric.name.isidentifier()
+        return metric.name if plain and metric.name not in (*OF_ONE_CLASS, "cost") else metric
 
     def _columns(self, name: str | None) -> list[str] | None:
         chosen = self.portfolio.feature_sets.get(name or "")

@@ -17,7 +17,7 @@ _BOOL = "tag:yaml.org,2002:bool"
 
 
 class _Loader(yaml.SafeLoader):
-    """As YAML 1.2: `no` and `on` are text, `1e-3` is a number, and a key may not repeat."""
+    """A YAML 1.2 loader: `no` and `on` are text, `1e-3` is a number, and a key may not repeat."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(("bool", "stamp"))]
@@ -40,7 +40,7 @@ _Loader.add_implicit_resolver(
 
 
 def find_study(name: str) -> Path:
-    """A built-in study by its name, or a file."""
+    """The path of the built-in study with this name, or else of the file."""
     path = BUILT_IN.get(name) or Path(name).expanduser()
     if not path.is_file():
         raise UserError(
@@ -49,13 +49,17 @@ def find_study(name: str) -> Path:
     return path.resolve()
 
 
-def read_study(path: Path) -> Study:
+def read_study(path: Path, data: dict[str, Any] | None = None) -> Study:
+    """Read a study file. `data` stands in for the keys that its `data` section lacks."""
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path.name} is too large to be a study. Pass tables with --data.")
-    return parse_study(path.read_bytes(), path.name, default_name=path.stem)
+    return parse_study(path.read_bytes(), path.name, path.stem, data)
 
 
-def parse_study(content: bytes | str, source: str, default_name: str = "") -> Study:
+def parse_study(
+    content: bytes | str, source: str, default_name: str = "", data: dict[str, Any] | None = None
+) -> Study:
+    """Parse a study's YAML. `source` is what error messages call it."""
     try:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -72,11 +76,14 @@ def parse_study(content: bytes | str, source: str, default_name: str = "") -> St
                 f"{source}, extends: no such built-in study. {suggest(parent, BUILT_IN)}"
             )
         inherited = yaml.load(BUILT_IN[parent].read_bytes(), _Loader)
-    root = yaml.compose(content, _Loader)
-    return validated(Study, {**inherited, "name": default_name, **document}, source, root)
+    document = {**inherited, "name": default_name, **document}
+    if isinstance(written := document.get("data") or {}, dict):
+        document["data"] = {**(data or {}), **written}
+    return validated(Study, document, source, yaml.compose(content, _Loader))
 
 
 def validated(kind: type[T], document: Any, source: str, root: Any = None) -> T:
+    """Check a document against its schema. `root` is its YAML tree, for line numbers."""
     try:
         return kind.model_validate(document)
     except ValidationError as error:
@@ -95,7 +102,8 @@ def _explain(kind: type[BaseModel], fault: Any) -> str:
         valid = re.findall(r"'([^']*)'", fault["ctx"]["expected"]) or [fault["ctx"]["expected"]]
         return f"{fault['input']!r} is not valid here. {suggest(fault['input'], valid)}"
     if fault["type"] == "missing":
-        return "this key is missing. Add it."
+        option = ", or pass --data and --target" if fault["loc"] == ("data", "target") else ""
+        return f"this key is missing. Add it{option}."
     message = fault["msg"].removeprefix("Value error, ")
     return message if message.endswith((".", "?")) else f"{message}."
 
@@ -129,7 +137,7 @@ def _line(node: Any, place: tuple[str | int, ...]) -> int | None:
 
 
 def to_yaml(document: dict[str, Any]) -> str:
-    """Innermost lists and mappings go on one line."""
+    """Write a document as YAML, with its innermost lists and mappings on one line."""
     nested = any(isinstance(value, dict | list) for value in document.values())
     style = None if nested else False
     return yaml.dump(
@@ -138,6 +146,6 @@ def to_yaml(document: dict[str, Any]) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes whatever `_Loader` would not read back as text."""
+    """A YAML writer that quotes whatever `_Loader` would not read back as text."""
 
     yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers

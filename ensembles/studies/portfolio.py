@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..evaluation.metric_names import judges_labels
+from ..models.metrics import Metric
 from ..models.sample import Sample
 from .schema import Portfolio
 
@@ -12,7 +12,7 @@ TINY, SMALL, MEDIUM, LARGE = 100, 2_500, 20_000, 200_000
 
 
 def automatic_portfolio(
-    sample: Sample, metric: str, effort: str = "default", time_limit: float | None = None
+    sample: Sample, metric: Metric, effort: str = "default", time_limit: float | None = None
 ) -> Portfolio:
     """Quick learners come first, since a time limit cuts from the end."""
     rows, classes = len(sample), 0 if sample.classes is None else len(sample.classes)
@@ -27,9 +27,9 @@ def automatic_portfolio(
         **learners,
     }
     selection = {"kind": "selection", "members": list(learners), "min_weight": 0.1}
-    if judges_labels(metric):
+    if metric.tilts:
         # Log loss weighs members with far less noise than a count of hits does.
-        selection |= {"metric": "log_loss", "tilt_for": metric}
+        selection |= {"metric": "log_loss", "tilt_for": metric.path}
     ensembles = {SELECTION: selection, "average": {"kind": "average", "members": members}}
     return Portfolio.model_validate({"learners": learners, "ensembles": ensembles})
 

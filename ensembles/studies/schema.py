@@ -1,19 +1,26 @@
-"""What a study may say."""
+"""The schema of a study file: its keys, their types and their defaults."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
 from ..data.spec import DataSpec, Strict
 from ..errors import suggest
-from ..evaluation.metric_names import is_for_classes
+from ..evaluation.metric_names import is_function_path, needs_of
 
 
 def _known_metric(name: str) -> str:
-    is_for_classes(name)
+    if not is_function_path(name):
+        needs_of(name)
     return name
 
 
+def _as_text(label: Any) -> Any:
+    return str(label) if isinstance(label, bool) else label
+
+
+# YAML reads the class `true` as a boolean.
+Label = Annotated[str, BeforeValidator(_as_text)]
 MetricName = Annotated[str, AfterValidator(_known_metric)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -36,7 +43,10 @@ _KEYS: dict[str, tuple[set[str], set[str]]] = {
     "weighted_average": ({"members"}, {"metric"}),
     "soft_vote": ({"members"}, {"weights"}),
     "hard_vote": ({"members"}, {"weights"}),
-    "selection": ({"members"}, {"metric", "steps", "min_weight", "tilt_for", "validation"}),
+    "selection": (
+        {"members"},
+        {"metric", "steps", "min_weight", "min_gain", "calibrate", "tilt_for", "validation"},
+    ),
     "stacking": ({"members"}, {"meta", "passthrough"}),
     "blending": ({"members"}, {"meta", "passthrough", "validation"}),
     "bagging": ({"learner"}, {"bags", "rows", "replace_rows", "columns", "replace_columns"}),
@@ -85,6 +95,8 @@ class EnsembleSpec(Strict):
     metric: MetricName | None = None
     steps: int = Field(default=25, ge=1, le=1000)
     min_weight: float = Field(default=0.0, ge=0, le=1)
+    min_gain: Amount = 0.0
+    calibrate: bool = False
     tilt_for: MetricName | None = None
     meta: LearnerSpec | None = None
     passthrough: bool = False
@@ -137,10 +149,10 @@ class Slice(Strict):
 
 
 class Guardrails(Strict):
-    """What must not get worse. Each number is the fall that is tolerated."""
+    """Limits that a winner must keep to. Each number is the fall that is tolerated."""
 
     metrics: dict[MetricName, Amount] = {}
-    classes: dict[str, Amount] = {}
+    classes: dict[Label, Amount] = {}
     slices: dict[str, Slice] = {}
     max_size_mb: Positive | None = None
     max_latency_ms: Positive | None = None
@@ -200,7 +212,7 @@ class Study(Portfolio):
     name: str = Field(min_length=1)
     data: DataSpec
     metric: MetricName | None = None
-    costs: dict[str, dict[str, float]] | None = None
+    costs: dict[Label, dict[Label, FiniteFloat]] | None = None
     effort: Literal["fast", "default", "best"] = "default"
     holdout: Holdout = Holdout()
     folds: int | None = Field(default=None, ge=2, le=100)

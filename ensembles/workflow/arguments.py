@@ -14,11 +14,11 @@ from ..data.origin import Origin
 from ..data.provenance import GROUPS
 from ..errors import UserError
 from ..evaluation.candidate import Candidate
+from ..evaluation.choosing import Scoring, checked_metric
 from ..evaluation.folds import draw_holdout, folds_from_cv
 from ..evaluation.jobs import standardised
 from ..evaluation.problem import Problem
 from ..evaluation.refitting import why_not_refittable
-from ..evaluation.scoring import Scoring, checked_metric, try_metric
 from ..gate.verdict import Verdict
 from ..models.sample import Sample
 from ..studies.schema import CHAMPION
@@ -69,8 +69,7 @@ def problem_from_arrays(
         sample = Sample.of(X, y, classify, sample_weight, groups, time)
     except (TypeError, ValueError) as error:
         raise UserError(f"X and y cannot be used: {error}") from None
-    metric = checked_metric(scoring, classify, "scoring")
-    try_metric(metric, sample)
+    metric = checked_metric(scoring, sample, place="scoring")
     keys = {} if groups is None else {GROUPS: pd.Series(np.asarray(groups))}
     layout = sample.layout
     if isinstance(cv, TimeSeriesSplit) and time is None:

@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import Any
 
 from ..errors import UserError
+from ..evaluation.choosing import Scoring
 from ..evaluation.fingerprints import digest
 from ..evaluation.problem import Problem
-from ..evaluation.scoring import Scoring
 from ..gate.verdict import Verdict
 from ..promotion.attempts import attempt_number, describe_data
 from ..promotion.case import Case

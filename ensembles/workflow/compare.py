@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ..evaluation.choosing import Scoring
 from ..evaluation.engine import evaluate
 from ..evaluation.pools import Compute
 from ..evaluation.runner import Runner
-from ..evaluation.scoring import Scoring
 from ..gate.verdict import Verdict
 from ..promotion.case import rule_of
 from ..promotion.judging import judge_refits

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..data.credentials import redact
 from ..errors import UserError
-from ..evaluation.metric_names import is_for_classes
+from ..evaluation.metric_names import is_function_path, needs_of
 from ..studies.files import BUILT_IN, find_study, read_study, validated
 from ..studies.plan import Plan
 from ..studies.schema import Study
@@ -77,8 +77,8 @@ def with_options(plan: Plan, options: Options) -> Plan:
     if synthetic and not document["name"].startswith(DEMO_PREFIX):
         document["name"] = DEMO_PREFIX + document["name"]
     study = validated(Study, document, "The options")
-    if study.metric and not study.data.task:
-        task = "classification" if is_for_classes(study.metric) else "regression"
+    if study.metric and not (study.data.task or is_function_path(study.metric)):
+        task = "regression" if needs_of(study.metric) == "values" else "classification"
         study = study.model_copy(update={"data": study.data.model_copy(update={"task": task})})
     source = _absolute(options.data) if options.data else plan.data
     return replace(plan, study=study, data=source, synthetic=synthetic)

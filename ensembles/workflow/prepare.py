@@ -9,9 +9,9 @@ from ..data.dataset import load
 from ..data.origin import Origin
 from ..data.provenance import GROUPS
 from ..evaluation.candidate import Candidate
+from ..evaluation.choosing import checked_metric
 from ..evaluation.folds import draw_folds, draw_holdout
 from ..evaluation.problem import Problem
-from ..evaluation.scoring import checked_metric, try_metric
 from ..models.sample import Sample
 from ..promotion.guardrails import check_guardrails
 from ..studies.building import Builder
@@ -28,15 +28,14 @@ def prepare(plan: Plan) -> tuple[Plan, Problem]:
     frame, classify = dataset.frame, dataset.task == "classification"
     X, y = frame[dataset.features], frame[dataset.target]
     sample = Sample.of(X, y, classify, dataset.weights, dataset.groups, dataset.times)
-    metric = checked_metric(study.metric, classify)
-    try_metric(metric, sample)
+    metric = checked_metric(study.metric, sample, study.data.positive, study.costs)
     if dataset.test_size:
         train, test = np.split(np.arange(len(sample)), [-dataset.test_size])
     else:
         train, test = draw_holdout(sample.layout, study.holdout.share, study.holdout.keep_groups)
     folds = draw_folds(sample.layout, (train, test), study.folds, study.repeats)
     if not study.learners:
-        portfolio = automatic_portfolio(sample.take(folds.train), metric.name)
+        portfolio = automatic_portfolio(sample.take(folds.train), metric)
         models = {"learners": portfolio.learners, "ensembles": portfolio.ensembles}
         plan = replace(plan, study=study.model_copy(update=models))
     keys = {name: frame[name] for name in dataset.ids}
@@ -71,9 +70,9 @@ def baseline_of(plan: Plan, problem: Problem) -> Candidate | None:
     if spec is None:
         return None
     named = builder.models().get(spec.model) if spec.model_fields_set == {"model"} else None
-    return Candidate(named or builder.learner(spec, "baseline"), problem.sample)
+    return Candidate(named or builder.baseline(spec), problem.sample)
 
 
 def _builder(plan: Plan, problem: Problem) -> Builder:
     features, folds = list(problem.sample.table.raw()), len(problem.folds.repeats[0])
-    return Builder(plan.study, features, problem.classify, problem.metric.name, folds)
+    return Builder(plan.study, features, problem.sample, problem.metric, folds)

@@ -15,7 +15,7 @@ from ensembles.evaluation import pools
 from ensembles.evaluation.engine import Deadlines, fit_all_rows
 from ensembles.evaluation.pools import Compute
 from ensembles.evaluation.runner import OUT_OF_TIME, Runner
-from ensembles.evaluation.scoring import Scores
+from ensembles.evaluation.scoring import fold_scores
 from ensembles.models.combiners import Average
 from ensembles.models.metrics import get_metric
 from tests.support import build, evaluated, numbers, spied, spy
@@ -179,9 +179,9 @@ def test_no_model_beats_chance_on_shuffled_labels():
     sample, candidates = build(X, y, memorisers, every_kind(True))
     folds, results = evaluated(sample, candidates)
     for result in results.values():
-        scores = Scores.of(result, sample, folds, [get_metric("accuracy")])
+        scores = fold_scores(get_metric("accuracy"), sample, folds, result)
         # Three standard errors above a half, on 400 rows.
-        assert np.mean(scores.folds["accuracy"]) < 0.575
+        assert np.mean(scores) < 0.575
 
 
 def test_classes_of_one_two_and_three_rows_keep_their_columns():
@@ -197,10 +197,7 @@ def test_classes_of_one_two_and_three_rows_keep_their_columns():
         for prediction in result.folds:
             assert prediction.proba.shape[1] == 5
             np.testing.assert_allclose(prediction.proba.sum(axis=1), 1)
-        assert (
-            np.mean(Scores.of(result, sample, folds, [get_metric("accuracy")]).folds["accuracy"])
-            > 0.7
-        )
+        assert np.mean(fold_scores(get_metric("accuracy"), sample, folds, result)) > 0.7
 
 
 def test_a_failed_learner_fails_its_ensembles_and_nothing_else():

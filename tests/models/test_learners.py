@@ -119,12 +119,3 @@ def test_combiners_on_sums_worked_out_on_paper():
     )
     votes = {"a": np.array([[0.6, 0.4]]), "b": np.array([[0.0, 1.0]]), "c": np.array([[0.1, 0.9]])}
     assert HardVote([3, 1, 1]).fit(votes, sample).combine(votes, None).tolist() == [[0.6, 0.4]]
-
-
-def test_a_tilt_finds_the_rare_class_for_f1_and_leaves_accuracy_alone():
-    # The rare class has a 40% chance in 50 rows, and none in the other 450.
-    sample = Sample.of(np.zeros((500, 1)), [1] * 20 + [0] * 480, True)
-    outputs = {"only": np.array([[0.6, 0.4]] * 50 + [[1.0, 0.0]] * 450)}
-    for metric, flagged in (("f1", 50), ("accuracy", 0)):
-        proba = Selection("log_loss", tilt_for=metric).fit(outputs, sample).combine(outputs, None)
-        assert proba.argmax(axis=1).sum() == flagged and np.allclose(proba.sum(axis=1), 1)

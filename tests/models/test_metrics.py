@@ -4,7 +4,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from ensembles.evaluation.jobs import predict_raw
-from ensembles.evaluation.metric_names import is_for_classes
+from ensembles.evaluation.metric_names import needs_of
 from ensembles.models.metrics import Prediction, get_metric
 from ensembles.models.sample import Sample
 from tests.support import numbers
@@ -20,7 +20,7 @@ CLASSES = (
 @pytest.mark.parametrize("name", f"{REGRESSION} {CLASSES}".split())
 @pytest.mark.parametrize("weighted", [False, True])
 def test_equals_scikit_learns_scorer(name, weighted):
-    classify = is_for_classes(name)
+    classify = needs_of(name) != "values"
     X, y = numbers(classes=3 * classify)
     weighted = weighted and name != "neg_max_error"
     weights = np.random.default_rng(0).random(len(y)) if weighted else None
@@ -40,5 +40,5 @@ def test_binary_scorers_take_the_last_text_label_as_positive():
 
 
 def test_every_scikit_learn_scorer_is_known_by_name():
-    kinds = {name: is_for_classes(name) for name in metrics.get_scorer_names()}
+    kinds = {name: needs_of(name) != "values" for name in metrics.get_scorer_names()}
     assert kinds["roc_auc"] and not kinds["neg_mean_poisson_deviance"]

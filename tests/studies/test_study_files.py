@@ -4,12 +4,16 @@ import pytest
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 from ensembles import UserError
+from ensembles.models.metrics import get_metric
+from ensembles.models.sample import Sample
 from ensembles.studies.building import Builder
 from ensembles.studies.files import BUILT_IN, parse_study, read_study, to_yaml
 from ensembles.studies.squat_demo import SHARES, synthetic_squats
 from ensembles.workflow.options import Options, make_plans
 from ensembles.workflow.prepare import prepare
+from tests.support import numbers
 
+VALUES = Sample.of(*numbers(20), False)
 HEAD = "name: x\ndata: {target: y}\n"
 ONE = "ensembles: {e: {kind: average, members: [a]}}\n"
 
@@ -77,7 +81,9 @@ ONE = "ensembles: {e: {kind: average, members: [a]}}\n"
 )
 def test_a_mistake_is_named_with_its_place(text, message):
     with pytest.raises(UserError) as error:
-        Builder(parse_study(HEAD + text, "s.yaml"), ["height"], False, "rmse", 5).models()
+        Builder(
+            parse_study(HEAD + text, "s.yaml"), ["height"], VALUES, get_metric("rmse"), 5
+        ).models()
     assert message in str(error.value)
 
 
@@ -108,7 +114,7 @@ def test_the_demo_has_the_real_shape_and_a_name_of_its_own():
 def test_the_four_feature_sets():
     study = read_study(BUILT_IN["aimo-score"])
     features = prepare(make_plans(Options(study="aimo-score"))[0]).dataset.features
-    builder, lasso = Builder(study, features, False, "mse", 5), study.learners["lasso"]
+    builder, lasso = Builder(study, features, VALUES, get_metric("mse"), 5), study.learners["lasso"]
     learners = {
         name: builder.learner(lasso.model_copy(update={"features": name}), "")
         for name in study.feature_sets

@@ -1,0 +1,160 @@
+"""Models that choose their labels by a rule, and leave their probabilities as they are."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+
+from .adapting import fit_parameters
+from .base import Model, tested_rows
+from .combiners import Average, Combiner, Outputs, Selection, Stacker
+from .ensemble import Ensemble
+from .label_rules import LabelRule, at_threshold, rule_for
+from .labels import class_place
+from .metrics import Metric
+from .prediction import Prediction
+from .sample import Sample
+from .table import Table
+
+INNER_FOLDS = 3
+
+
+class Deciding(Combiner):
+    """A combiner followed by a label rule, which learns from the same out-of-fold outputs."""
+
+    def __init__(self, combiner: Combiner, rule: LabelRule) -> None:
+        self.combiner = combiner
+        self.rule = rule
+
+    @property
+    def learns(self) -> bool:  # type: ignore[override]
+        return self.combiner.learns or self.rule.learns
+
+    @property
+    def enough_rows(self) -> float:  # type: ignore[override]
+        # As many as a selection, so that the two share their inner fits.
+        return self.combiner.enough_rows if self.combiner.learns else Selection.enough_rows
+
+    @property
+    def drops_members(self) -> bool:  # type: ignore[override]
+        return self.combiner.drops_members
+
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        self.combiner_ = clone(self.combiner).fit(outputs, sample)
+        self.weights_ = self.combiner_.weights_
+        proba = np.empty(0)
+        if self.rule.learns and isinstance(self.combiner, Stacker):
+            proba, sample = self._cross_fitted(outputs, sample)
+        elif self.rule.learns:
+            proba = self.combine(outputs, sample.table)
+        self.rule_ = clone(self.rule).fit(proba, sample)
+        return self
+
+    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
+        return self.combiner_.combine(outputs, table)
+
+    def decide(self, output: np.ndarray) -> Prediction:
+        return Prediction(self.rule_.choose(output), output)
+
+    def _cross_fitted(self, outputs: Outputs, sample: Sample) -> tuple[np.ndarray, Sample]:
+        """Out-of-fold outputs of the combiner, since a meta-learner can learn rows by heart."""
+        splits, parts = sample.layout.inner_folds(INNER_FOLDS), []
+        for train, test in splits:
+            seen, unseen = ({n: out[rows] for n, out in outputs.items()} for rows in (train, test))
+            fitted = clone(self.combiner).fit(seen, sample.take(train))
+            parts.append(fitted.combine(unseen, sample.table.take(test)))
+        return np.concatenate(parts), sample.take(tested_rows(splits))
+
+
+class CostSensitive(ClassifierMixin, BaseEstimator):
+    """Any classifier with probabilities, made to predict the label that costs least."""
+
+    def __init__(self, estimator: Any, rule: LabelRule) -> None:
+        self.estimator = estimator
+        self.rule = rule
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        sample = Sample.of(X, y, True, sample_weight, groups, time)
+        assert sample.classes is not None
+        self.estimator_, self.classes_ = self._fitted(sample), sample.classes
+        proba, rule = np.empty(0), clone(self.rule)
+        if rule.learns:
+            splits, parts = sample.layout.inner_folds(INNER_FOLDS), []
+            for train, test in splits:
+                fitted = self._fitted(sample.take(train))
+                parts.append(self._proba(fitted, sample.table.take(test).raw()))
+            proba, sample = np.concatenate(parts), sample.take(tested_rows(splits))
+        self.rule_ = rule.fit(proba, sample)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.rule_.choose(self.predict_proba(X))]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._proba(self.estimator_, X)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self.estimator_.feature_names_in_
+
+    @property
+    def n_features_in_(self) -> Any:
+        return self.estimator_.n_features_in_
+
+    def _fitted(self, sample: Sample) -> Any:
+        model, layout = clone(self.estimator), sample.layout
+        extras = fit_parameters(
+            model, sample_weight=sample.weights, groups=layout.groups, time=layout.time
+        )
+        model.fit(sample.table.raw(), sample.labels(), **extras)
+        return model
+
+    def _proba(self, model: Any, X: Any) -> np.ndarray:
+        given = model.predict_proba(X)
+        proba = np.zeros((len(given), len(self.classes_)))
+        proba[:, [class_place(label, self.classes_) for label in model.classes_]] = given
+        return proba
+
+
+def with_rule(model: Model, rule: LabelRule | None, name: str, folds: int) -> Model:
+    """The model, choosing labels by the rule. A lone learner becomes an ensemble of one."""
+    if rule is None:
+        return model
+    if not isinstance(model, Ensemble):
+        model = Ensemble({name: model}, Average(), folds)
+    return Ensemble(model.members, Deciding(without_rule(model), rule), model.folds, model.blend)
+
+
+def without_rule(ensemble: Ensemble) -> Combiner:
+    """The ensemble's combiner, less any label rule."""
+    combiner = ensemble.combiner
+    return combiner.combiner if isinstance(combiner, Deciding) else combiner
+
+
+def with_costs(estimator: Any, metric: Metric) -> Any:
+    """The classifier, made to predict the least costly label if there are costs and it can."""
+    rule = rule_for(metric) if metric.costs else None
+    if rule is None or not (is_classifier(estimator) and hasattr(estimator, "predict_proba")):
+        return estimator
+    if isinstance(estimator, Model):
+        return with_rule(estimator, rule, "model", INNER_FOLDS)
+    inner = estimator.estimator if isinstance(estimator, CostSensitive) else estimator
+    return CostSensitive(inner, rule)
+
+
+def threshold_of(model: Any) -> float | None:
+    """The threshold that a fitted model has chosen, or None if it has none."""
+    rule = getattr(getattr(model, "combiner_", model), "rule_", None)
+    return getattr(rule, "threshold_", None)
+
+
+def threshold_curve(
+    metric: Metric, sample: Sample, proba: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Thresholds from 0 to 1 for the positive class, and a metric of labels' score at each."""
+    place = class_place(metric.positive, sample.classes)
+    thresholds = np.linspace(0, 1, 101)
+    choices = (Prediction(at_threshold(proba, place, one), proba) for one in thresholds)
+    return thresholds, metric.sign * np.array([metric.merit(sample, one) for one in choices])
