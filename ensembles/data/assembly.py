@@ -10,7 +10,7 @@ from ..errors import UserError
 from .columns import trimmed
 from .findings import Finding, rows
 from .missing import BLANKS
-from .names import find, find_all, fold, listed, resolve
+from .names import find, find_all, fold, listed, rejoined, resolve
 from .reading import Reading, Spelling, interpret
 from .sources import Source, read_cells
 from .spec import DataSpec, Join, ReadOptions
@@ -18,6 +18,8 @@ from .spec import DataSpec, Join, ReadOptions
 
 @dataclass(frozen=True)
 class SourceTable:
+    """One of a study's tables as it was read, or several once they are joined."""
+
     frame: pd.DataFrame
     # The target and the join keys as text, since "1.50" is not the label 1.5.
     written: pd.DataFrame
@@ -35,7 +37,7 @@ class SourceTable:
 def read_part(
     source: Source, options: ReadOptions, spec: DataSpec, like: Spelling | None = None
 ) -> SourceTable:
-    """One of the study's files. Faults in columns that the study does not use are let pass."""
+    """Read one of the study's tables. Faults in columns that it does not use are let pass."""
     cells = read_cells(source, options)
     names = list(cells.columns)
     keys = [join.key for join in spec.join]
@@ -48,7 +50,7 @@ def read_part(
 
     measured = [spec.time, spec.weight, spec.target if spec.task != "classification" else None]
     measured += [name for derive in spec.derive.values() for name in derive.highest_of]
-    unused = [*spec.drop, *(spec.id or []), spec.group, spec.target, *keys]
+    unused = [*rejoined(spec.drop, names), *(spec.id or []), spec.group, spec.target, *keys]
     features = names if spec.features is None else find_all(spec.features, names)
     needed = {*features} - {*find_all(filter(None, unused), names)}
     needed |= {*find_all(filter(None, measured), names)}

@@ -1,12 +1,14 @@
 """Checks on a table before anything is fitted."""
 
+import numpy as np
 import pandas as pd
 
 from ..errors import UserError
+from ..models.text import is_free_text
 from .findings import Finding, rows
 from .leaks import find_leaks
 from .missing import suspected_code
-from .names import fold, listed
+from .names import fold, listed, option
 
 # A class with fewer rows than this is missing from some folds or from the holdout.
 _RARE = 10
@@ -23,18 +25,21 @@ def uninformative(frame: pd.DataFrame, features: list[str]) -> list[Finding]:
     ]
 
 
-def refuse_leaks(frame: pd.DataFrame, features: list[str], target: str, classes: bool) -> None:
-    if leaks := find_leaks(frame, features, target, classes):
-        names = ",".join(name for leak in leaks for name in leak.columns)
+def refuse_leaks(
+    frame: pd.DataFrame, features: list[str], target: str, classes: bool, groups: np.ndarray | None
+) -> None:
+    """Stop if some features give away the target."""
+    if leaks := find_leaks(frame, features, target, classes, groups):
+        names = [name for leak in leaks for name in leak.columns]
         raise UserError(
             f"The target {target!r} is given away: {'; '.join(leak.message for leak in leaks)}. "
-            f"Pass --drop {names} or, if that is really known at prediction time, "
-            f"--accept {names} (`drop` or `accept` in a study)."
+            f"Pass {option('--drop', names)} or, if that is really known at prediction time, "
+            f"{option('--accept', names)} (`drop` or `accept` in a study)."
         )
 
 
 def oddities(frame: pd.DataFrame, features: list[str], target: str, classes: bool) -> list[Finding]:
-    """What the user should know, though the run goes on unchanged."""
+    """The findings that are only reported: duplicates, rare classes, odd values and spellings."""
     findings = []
     if repeats := int(_row_hashes(frame, features).duplicated().sum()):
         message = f"Duplicates, with the same features as an earlier row: {rows(repeats)}."
@@ -51,8 +56,11 @@ def oddities(frame: pd.DataFrame, features: list[str], target: str, classes: boo
                 "add it to `missing` under `read` in a study."
             )
             findings.append(Finding("possible_code", message, [name]))
-    for name in features:
-        if frame[name].dtype == "str" and (alike := _spelled_alike(frame[name])):
+    words = [name for name in features if frame[name].dtype == "str"]
+    if prose := [name for name in words if is_free_text(frame[name])]:
+        findings.append(Finding("text", f"Found free text in {listed(prose)}.", prose))
+    for name in words:
+        if name not in prose and (alike := _spelled_alike(frame[name])):
             message = f"{name!r} has {listed(alike)}, which count as different categories."
             findings.append(Finding("spelling", message, [name]))
     return findings

@@ -1,4 +1,4 @@
-"""From a study's description of its data to rows that are ready to be split and fitted."""
+"""Loading a study's tables as rows that are ready to be split and fitted."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from .assembly import SourceTable, derive_labels, join_tables, narrow, read_part
 from .findings import Finding, rows
 from .identifiers import group_rows, is_identifier
 from .limits import MIN_ROWS
+from .locating import locate
 from .names import find, listed
 from .reading import Reading, Spelling
 from .roles import Roles, assign_roles
@@ -23,7 +24,9 @@ from .target import choose_task, class_labels, has_target
 
 @dataclass(frozen=True)
 class Dataset:
-    # Every column of the usable rows, in file or time order; the last `test_size` are --test's.
+    """A study's audited rows, and the part that each column plays."""
+
+    # Every column, feature or not, in file or time order. The last `test_size` rows are --test's.
     frame: pd.DataFrame
     features: list[str]
     target: str
@@ -41,17 +44,19 @@ class Dataset:
     spelling: Spelling
 
 
-def load(spec: DataSpec, source: Source | None, base: Path = Path()) -> Dataset:
+def load(
+    spec: DataSpec, source: Source | None, base: Path = Path(), holdout_keeps_groups: bool = True
+) -> Dataset:
     """Read, join and audit a study's data.
 
     `source` is a table in place of `spec.file`, a folder that holds the study's files, or a
     DataFrame that is already joined. Without it, the files are looked for in `base`.
     """
-    main, folder = _locate(spec, source, base)
-    table = read_part(main, spec.read, spec)
+    sources = locate(spec, source, base)
+    table = read_part(sources.main, spec.read, spec)
     joined = {
-        number: narrow(read_part(folder / join.file, join.read, spec), join)
-        for number, join in enumerate([] if isinstance(main, pd.DataFrame) else spec.join)
+        number: narrow(read_part(other, join.read, spec), join)
+        for number, (other, join) in enumerate(zip(sources.joined, spec.join, strict=False))
     }
     readings = [part.reading for part in (table, *joined.values())]
     spelling = _merged_spelling(readings)
@@ -70,8 +75,8 @@ def load(spec: DataSpec, source: Source | None, base: Path = Path()) -> Dataset:
     findings += notes
     if detected:
         findings.append(Finding("id", f"Left out as IDs: {listed(detected)}.", detected))
-    if spec.test:
-        test = read_part(base / spec.test, spec.read, spec, spelling)
+    if sources.test:
+        test = read_part(sources.test, spec.read, spec, spelling)
         readings.append(test.reading)
         lacking = {n: part for n, part in joined.items() if not _has_columns(test, part)}
         test, notes = _complete(test, lacking, spec)
@@ -87,13 +92,19 @@ def load(spec: DataSpec, source: Source | None, base: Path = Path()) -> Dataset:
         findings += notes
     frame = _without_infinities(frame, features, findings)
     train, test_rows = frame.iloc[:size], frame.iloc[size:]
-    features = _audit(train, features, roles, classes, findings)
     declared = [*filter(None, [roles.group]), *roles.ids]
-    groups, notes = group_rows(frame, declared, detected, timed=bool(roles.time))
+    by_row = not (holdout_keeps_groups or roles.time or sources.test)
+    splits = "each fold" if by_row or sources.test else "each split"
+    groups, notes = group_rows(frame, declared, detected, bool(roles.time), splits)
+    if by_row and groups is not None:
+        message = "The holdout is split by row, so its rows may share a group with training rows."
+        notes.append(Finding("groups", message))
+    train_groups = None if groups is None else groups[:size]
+    features = _audit(train, features, roles, classes, train_groups, findings)
     findings += notes
-    if groups is not None and len(np.unique(groups[:size])) < 3:
+    if train_groups is not None and len(np.unique(train_groups)) < 3:
         raise UserError(f"{listed(declared)} makes under 3 groups: too few to split. Use another.")
-    if spec.test:
+    if sources.test:
         findings += audit.overlap(train, test_rows, features, declared + detected, roles.time)
     return Dataset(
         frame=frame,
@@ -114,22 +125,8 @@ def load(spec: DataSpec, source: Source | None, base: Path = Path()) -> Dataset:
     )
 
 
-def _locate(spec: DataSpec, source: Source | None, base: Path) -> tuple[Source, Path]:
-    """The main table, and the folder of the files to join."""
-    if isinstance(source, pd.DataFrame):
-        return source, base
-    path = base if source is None else Path(source).expanduser()
-    if not path.exists():
-        raise UserError(f"There is no file or folder {path}. Check the path.")
-    if not path.is_dir():
-        return path, path.parent
-    if spec.file is None:
-        raise UserError("No table is named. Pass --data FILE, or set `file` in the study.")
-    return path / spec.file, path
-
-
 def _merged_spelling(readings: list[Reading]) -> Spelling:
-    """A file to predict has the columns of all the joined files."""
+    """The spelling of all the joined tables' columns, which a file to predict has together."""
     spellings = [reading.spelling for reading in readings]
     return replace(
         spellings[0],
@@ -141,6 +138,7 @@ def _merged_spelling(readings: list[Reading]) -> Spelling:
 def _complete(
     table: SourceTable, joined: dict[int, SourceTable], spec: DataSpec
 ) -> tuple[SourceTable, list[Finding]]:
+    """The table with its joined columns and derived labels."""
     findings = []
     for number, part in joined.items():
         table, finding = join_tables(table, part, spec.join[number].key)
@@ -182,7 +180,12 @@ def _without_infinities(
 
 
 def _audit(
-    train: pd.DataFrame, features: list[str], roles: Roles, classes: bool, findings: list[Finding]
+    train: pd.DataFrame,
+    features: list[str],
+    roles: Roles,
+    classes: bool,
+    groups: np.ndarray | None,
+    findings: list[Finding],
 ) -> list[str]:
     """Audit the training rows, and return the features that remain."""
     target = roles.target
@@ -200,7 +203,7 @@ def _audit(
             "IDs. Check the separator and --drop, or keep an ID-like column with --accept."
         )
     suspects = [name for name in features if name not in (*roles.accepted, roles.time)]
-    audit.refuse_leaks(train, suspects, target, classes)
+    audit.refuse_leaks(train, suspects, target, classes, groups)
     if accepted := [name for name in features if name in roles.accepted]:
         idle.append(Finding("accepted", f"Accepted unchecked: {listed(accepted)}.", accepted))
     findings += idle + audit.oddities(train, features, target, classes)

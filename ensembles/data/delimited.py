@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from pyarrow import csv as arrow_csv
 from ..errors import UserError
 from . import limits
 from .cells import Cells, count
+from .chunks import in_chunks
 from .encoding import detect_encoding, not_text
 from .header import (
     FILLER,
@@ -25,6 +27,7 @@ from .header import (
     find_header,
     has_figures,
     is_blank,
+    is_rule,
     name_columns,
 )
 from .spec import ReadOptions
@@ -33,11 +36,16 @@ from .spec import ReadOptions
 _SEPARATORS = "\t;|,"
 _SPACES = " "
 _BATCH_CELLS = 10**6
+_BATCH_ROWS = 20_000
+_BLOCK_BYTES = 2**22
 
 
 @dataclass(frozen=True)
 class _Dialect:
+    """A text file, and how its lines are cut into cells."""
+
     path: Path
+    name: str
     encoding: str
     skip: int
     quote: str = '"'
@@ -63,42 +71,89 @@ class _Dialect:
         line = self.skip + 1
         try:
             for cells in reader:
-                if not is_blank(cells):
-                    yield line, cells
+                yield line, cells
                 line = self.skip + reader.line_num + 1
         except csv.Error as error:
+            if "field limit" in str(error):
+                raise UserError(
+                    f"{self.name}, line {line}: a cell has over {csv.field_size_limit():,} "
+                    "characters, the limit. Close its quote, shorten it, or use Parquet."
+                ) from error
             raise UserError(
-                f"{self.path.name}, line {line}: a quoted cell is not closed properly ({error}). "
+                f"{self.name}, line {line}: a quoted cell is not closed properly ({error}). "
                 "Correct it, or set `quote: ''` under `read` in a study if quotes are plain text."
             ) from error
 
     def head(self) -> list[Record]:
-        return list(islice(self.records(), HEAD_ROWS))
+        return list(islice((r for r in self.records() if not is_blank(r[1])), HEAD_ROWS))
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Cells:
-    encoding = options.encoding or detect_encoding(path)
+@dataclass(frozen=True)
+class _Body:
+    """The rows below a text file's header."""
+
+    dialect: _Dialect
+    header: Header
+    # The rows are the records that start after this line.
+    above: int
+    keep_blank_rows: bool
+
+    @property
+    def named(self) -> int:
+        """How many cells a row needs to reach the last column that has a name."""
+        names = self.header.names
+        return max((n for n, name in enumerate(names, 1) if name), default=len(names))
+
+    def records(self, strict: bool = False) -> Iterator[Record]:
+        named, empty_lines = self.named, list[Record]()
+        for line, cells in self.dialect.records(strict):
+            if line <= self.above:
+                continue
+            if not is_blank(cells) or (
+                self.keep_blank_rows and len(cells) >= named and not is_rule(cells)
+            ):
+                yield from empty_lines
+                yield line, cells
+                empty_lines.clear()
+            elif self.keep_blank_rows and named == 1 and not cells:
+                # In a single column, an empty line is a row unless it ends the file.
+                empty_lines.append((line, [""]))
+
+    def place(self, start: int, row: int) -> str:
+        return f"line {next(islice(self.records(), start + row, None))[0]}"
+
+    def chunks(self) -> Iterator[pa.Table]:
+        """The rows by Arrow's fast reader, and by Python's from where they become irregular."""
+        done = 0
+        try:
+            for chunk in _split_fast(self):
+                done += len(chunk)
+                yield chunk
+        except pa.ArrowInvalid:
+            yield from in_chunks(_split_carefully(self, done))
+
+
+def read_delimited(
+    path: Path, name: str, options: ReadOptions, keep_blank_rows: bool, code_page: str | None
+) -> Iterator[Cells]:
+    """The file's cells as text, in one or more chunks of rows."""
+    encoding = options.encoding or detect_encoding(path, name, code_page)
     try:
-        return _read(_sniff(path, codecs.lookup(encoding).name, options), options)
+        dialect = _Dialect(path, name, codecs.lookup(encoding).name, options.skip_rows or 0)
+        yield from _read(_sniff(dialect, options), options, keep_blank_rows)
     except (UnicodeError, LookupError) as error:
         raise UserError(
-            f"{path.name} cannot be read as {encoding} ({error}). Save it as UTF-8, "
+            f"{name} cannot be read as {encoding} ({error}). Save it as UTF-8, "
             "or set `encoding` under `read` in a study."
         ) from error
 
 
-def _read(dialect: _Dialect, options: ReadOptions) -> Cells:
-    table = dialect.path.name
+def _read(dialect: _Dialect, options: ReadOptions, keep_blank_rows: bool) -> Iterator[Cells]:
     head = dialect.head()
-    limits.check_shape(table, 0, max((len(cells) for _, cells in head), default=0))
-    header = find_header(head, options, table)
-    names = name_columns(header.names, table)
-    body = head[header.first_row :]
-    columns = _split_fast(dialect, len(names), body) or _split_carefully(dialect, header)
-
-    def place(row: int) -> str:
-        return f"line {next(islice(dialect.records(), header.first_row + row, None))[0]}"
-
+    limits.check_shape(dialect.name, 0, max((len(cells) for _, cells in head), default=0))
+    header = find_header(head, options, dialect.name)
+    names = name_columns(header.names, dialect.name)
+    body = _Body(dialect, header, header.last_line(head), keep_blank_rows)
     form = {
         "format": "text",
         "encoding": dialect.encoding,
@@ -107,19 +162,28 @@ def _read(dialect: _Dialect, options: ReadOptions) -> Cells:
         "skip_rows": head[header.titles][0] - 1,
         "header": header.present,
     }
-    kept = {
-        name: column
-        for name, given, column in zip(names, header.names, columns, strict=True)
-        if given or count(_filled(column))
-    }
-    return Cells(table, kept, place, form)
+    unused, start = _unused_columns(body), 0
+    for chunk in body.chunks():
+        columns = {names[n]: cells for n, cells in enumerate(chunk.columns) if n not in unused}
+        yield Cells(dialect.name, columns, partial(body.place, start), form)
+        start += len(chunk)
 
 
-def _sniff(path: Path, encoding: str, options: ReadOptions) -> _Dialect:
-    dialect = _Dialect(path, encoding, options.skip_rows or 0)
+def _unused_columns(body: _Body) -> set[int]:
+    """The positions of the columns with no name and no value, such as after a final separator."""
+    unused = {number for number, name in enumerate(body.header.names) if not name}
+    for _, cells in islice(body.records(), HEAD_ROWS if unused else 0):
+        unused = {number for number in unused if is_blank(cells[number : number + 1])}
+    for chunk in body.chunks() if unused else ():
+        unused = {number for number in unused if not count(_filled(chunk[number]))}
+    return unused
+
+
+def _sniff(dialect: _Dialect, options: ReadOptions) -> _Dialect:
+    """The dialect with the separator and quote that the options give or the first lines show."""
     separator, first = options.separator, next(dialect.lines(), "")
     if "\0" in first:
-        raise not_text(path)
+        raise not_text(dialect.name)
     if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', first, re.IGNORECASE):
         dialect = replace(dialect, skip=dialect.skip + 1)
         separator = separator or declared[1]
@@ -133,7 +197,7 @@ def _sniff(path: Path, encoding: str, options: ReadOptions) -> _Dialect:
 
 
 def _choose_separator(dialect: _Dialect) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """The separator that cuts the most rows into the same number of cells."""
     text = "".join(islice(dialect.lines(), HEAD_ROWS))
 
     def agreement(separator: str) -> int:
@@ -151,77 +215,68 @@ def _choose_separator(dialect: _Dialect) -> str:
     return _SPACES if agreement(_SPACES) else ","
 
 
-def _split_fast(dialect: _Dialect, width: int, body: list[Record]) -> list[pa.ChunkedArray] | None:
-    """The columns by Arrow's reader, or None for a file that is too irregular for it."""
-    if (
-        not body
-        or dialect.separator == _SPACES
-        or not (dialect.separator + dialect.quote).isascii()
-    ):
-        return None
-    names = [str(number) for number in range(width)]
-    batches, rows = [], 0
-    try:
-        with pa.OSFile(str(dialect.path)) as file:
-            reader = arrow_csv.open_csv(
-                file,
-                arrow_csv.ReadOptions(
-                    skip_rows=body[0][0] - 1,
-                    column_names=names,
-                    encoding=dialect.encoding,
-                    block_size=2**23,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    quote_char=dialect.quote or False,
-                    newlines_in_values=True,
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-            for batch in reader:
-                batches.append(_without_blank_rows(batch))
-                rows += len(batches[-1])
-                limits.check_shape(dialect.path.name, rows, width)
-    except pa.ArrowInvalid:
-        return None
-    columns = pa.Table.from_batches(batches, reader.schema).columns
-    # Arrow lets an unclosed quote swallow the following rows, and misses a quote after a space.
-    swallowed = count(pc.match_substring(columns[-1], "\n"))
-    missed = dialect.quote and any(count(pc.starts_with(c, f" {dialect.quote}")) for c in columns)
-    return None if swallowed or missed else columns
+def _split_fast(body: _Body) -> Iterator[pa.Table]:
+    """The rows in chunks, by Arrow's reader. Raises ArrowInvalid where it would misread them."""
+    dialect, first = body.dialect, next(body.records(), None)
+    names = [str(number) for number in range(len(body.header.names))]
+    unusual = dialect.separator == _SPACES or not (dialect.separator + dialect.quote).isascii()
+    if not first or unusual or (body.keep_blank_rows and body.named == 1):
+        raise pa.ArrowInvalid
+    with pa.OSFile(str(dialect.path)) as file:
+        reader = arrow_csv.open_csv(
+            file,
+            arrow_csv.ReadOptions(
+                skip_rows=first[0] - 1,
+                column_names=names,
+                encoding=dialect.encoding,
+                block_size=_BLOCK_BYTES,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=dialect.separator,
+                quote_char=dialect.quote or False,
+                newlines_in_values=True,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+        for chunk in in_chunks(pa.table(batch) for batch in reader):
+            # Arrow lets an unclosed quote swallow the next rows, and misses one after a space.
+            columns, quote = chunk.columns, dialect.quote
+            swallowed = count(pc.match_substring(columns[-1], "\n"))
+            if swallowed or (quote and any(count(pc.starts_with(c, f" {quote}")) for c in columns)):
+                raise pa.ArrowInvalid
+            yield _without_blank_rows(chunk, body.keep_blank_rows)
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.not_equal(pc.utf8_trim(column, FILLER), "")
 
 
-def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    filled = pa.repeat(False, len(batch))
-    for column in batch.columns:
-        filled = pc.or_(filled, _filled(column))
-        if count(filled) == len(batch):
-            return batch
-    return batch.filter(filled)
+def _without_blank_rows(chunk: pa.Table, rules_only: bool) -> pa.Table:
+    blank = pa.repeat(True, len(chunk))
+    for column in chunk.itercolumns():
+        blank = pc.and_not(blank, _filled(column))
+        if not count(blank):
+            return chunk
+    if rules_only:
+        drawn = (pc.match_substring(column, "---") for column in chunk.itercolumns())
+        blank = pc.and_(blank, reduce(pc.or_, drawn))
+    return chunk.filter(pc.invert(blank))
 
 
-def _split_carefully(dialect: _Dialect, header: Header) -> list[pa.ChunkedArray]:
-    width = len(header.names)
-    named = max((n for n, name in enumerate(header.names, 1) if name), default=width)
-    records = islice(dialect.records(strict=True), header.first_row, None)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    rows = 0
-    while batch := list(islice(records, _BATCH_CELLS // width)):
+def _split_carefully(body: _Body, start: int) -> Iterator[pa.Table]:
+    """The rows from number `start` on, by Python's reader, which can say which line is faulty."""
+    dialect, width, named = body.dialect, len(body.header.names), body.named
+    names = [str(number) for number in range(width)]
+    yield pa.schema(dict.fromkeys(names, pa.string())).empty_table()
+    records = islice(body.records(strict=True), start, None)
+    while batch := list(islice(records, min(_BATCH_CELLS // width, _BATCH_ROWS))):
         for line, cells in batch:
             if len(cells) < named or any(map(str.strip, cells[width:])):
                 raise UserError(
-                    f"{dialect.path.name}, line {line}: {len(cells)} cells where the table has "
+                    f"{dialect.name}, line {line}: {len(cells)} cells where the table has "
                     f"{named} columns: {dialect.separator.join(cells)[:80]!r}. Correct or delete "
                     "the line; text that holds the separator needs quotes around it."
                 )
             cells.extend([""] * (width - len(cells)))
         columns = zip(*(cells[:width] for _, cells in batch), strict=True)
-        for chunk, column in zip(chunks, columns, strict=True):
-            chunk.append(pa.array(column, pa.string()))
-        rows += len(batch)
-        limits.check_shape(dialect.path.name, rows, width)
-    return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+        yield pa.table([pa.array(column, pa.string()) for column in columns], names)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that the audit noticed, and the columns that it is about."""
+
     kind: str
     message: str
     columns: list[str] = field(default_factory=list)

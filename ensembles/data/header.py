@@ -20,6 +20,8 @@ _FIGURES = re.compile(r"[-+−]?[.,]?\d[\d.,:/ -]*(?:[eE][-+]?\d+)?")
 
 @dataclass(frozen=True)
 class Header:
+    """A table's column names, and where they stand among the file's first records."""
+
     names: list[str]  # "" for a column without a name
     titles: int  # records above the table
     present: bool
@@ -29,9 +31,18 @@ class Header:
         """How many records come before the data."""
         return self.titles + self.present
 
+    def last_line(self, head: list[Record]) -> int:
+        """The line on which the last record before the data starts, or 0."""
+        return head[self.first_row - 1][0] if self.first_row else 0
+
 
 def is_blank(cells: Iterable[object]) -> bool:
     return not any(str(cell).strip(FILLER) for cell in cells)
+
+
+def is_rule(cells: Iterable[object]) -> bool:
+    """Whether a row is a drawn line. A single dash in each cell means missing values instead."""
+    return is_blank(cells) and any("---" in str(cell) for cell in cells)
 
 
 def has_figures(cells: list[str]) -> bool:

@@ -1,12 +1,14 @@
 """Finding columns that name a row rather than describe it, and the groups that they imply."""
 
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from ..models.text import is_free_text
 from .findings import Finding
 
 _ID_NAME = re.compile(
@@ -21,6 +23,7 @@ _LARGEST_GROUP = 0.3
 
 
 def is_identifier(values: pd.Series) -> bool:
+    """Whether a column is an ID, by its name or because nearly every row has its own value."""
     named = bool(_ID_NAME.search(str(values.name)))
     present = values.dropna()
     if len(present) < _MANY_VALUES:
@@ -29,7 +32,7 @@ def is_identifier(values: pd.Series) -> bool:
         distinct = present.nunique()
         clock_times = present.head(50).str.fullmatch(r"\d\d?[:.]\d\d([:.]\d+)*( [AP]M)?").all()
         unique = distinct >= _NEARLY_ALL * len(present) and not clock_times
-        return bool(unique or (named and distinct >= _MANY_VALUES))
+        return distinct >= _MANY_VALUES if named else bool(unique and not is_free_text(values))
     if values.dtype.kind not in "if" or not (present.head(1000) % 1 == 0).all():
         return False
     if named:
@@ -40,9 +43,12 @@ def is_identifier(values: pd.Series) -> bool:
 
 
 def group_rows(
-    frame: pd.DataFrame, declared: list[str], detected: list[str], timed: bool
+    frame: pd.DataFrame, declared: list[str], detected: list[str], timed: bool, splits: str
 ) -> tuple[np.ndarray | None, list[Finding]]:
-    """One code for all rows that any of the columns links, or None if no two rows are linked."""
+    """One code for all rows that any of the columns links, or None if no two rows are linked.
+
+    `splits` names, for the findings, the splits that will keep these groups whole.
+    """
     size = len(frame)
     groups, findings = np.arange(size), []
     for name in (*declared, *sorted(detected, key=lambda name: -frame[name].nunique())):
@@ -54,13 +60,13 @@ def group_rows(
         recurring = timed and 2 * frame[name].nunique() < frame[name].count()
         if name in detected and (recurring or sizes.max() > _LARGEST_GROUP * size):
             message = (
-                f"{name!r} is shared too widely to keep its rows on one side of each split. "
-                f"To insist, pass --group {name}."
+                f"{name!r} is shared too widely to keep its rows on one side of {splits}. "
+                f"Pass --group {shlex.quote(name)} to insist."
             )
         else:
             groups = linked
             message = (
-                f"Rows that share {name!r} stay on one side of each split: "
+                f"Rows that share {name!r} stay on one side of {splits}: "
                 f"{size:,} rows in {len(sizes):,} groups."
             )
         findings.append(Finding("groups", message, [name]))

@@ -18,7 +18,7 @@ _SEARCH_STEPS = 30
 
 
 def find_leaks(
-    frame: pd.DataFrame, features: list[str], target: str, classes: bool
+    frame: pd.DataFrame, features: list[str], target: str, classes: bool, groups: np.ndarray | None
 ) -> list[Finding]:
     if len(frame) > _SAMPLE_ROWS:
         frame = frame.iloc[np.random.default_rng(0).choice(len(frame), _SAMPLE_ROWS, replace=False)]

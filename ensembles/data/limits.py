@@ -14,10 +14,10 @@ MAX_CLASSES = 200
 MIN_ROWS = 20
 
 
-def check_bytes(name: str, size: int, limit: int) -> None:
+def check_bytes(name: str, size: int, limit: float) -> None:
     if size > limit:
         raise UserError(
-            f"{name} takes {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB. "
+            f"{name} takes over {limit / 1e6:,.0f} MB, the limit. "
             "Use a sample of its rows, or save it as Parquet."
         )
 

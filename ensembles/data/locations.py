@@ -12,13 +12,14 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from ..errors import UserError
-from .credentials import HIDDEN, masked, split_parameters
+from .credentials import HIDDEN, hide, masked, redact, split_parameters
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip")
 VARIABLE = re.compile(r"\$\{(\w+)\}|^\$([A-Za-z_]\w*)(?=/|$)")
 _URL = re.compile(r"\s*[A-Za-z][\w+.:-]+://")
 _DATABASE = re.compile(r"(\w+\+\w+|postgres(ql)?|mysql|mariadb|mssql|oracle|sqlite|duckdb)://")
 _RELATIVE_SQLITE = re.compile(r"(sqlite[+\w]*:///)(?![/$]|file:|:memory:)(.+)")
+_SQLITE = (".db", ".sqlite", ".sqlite3")
 Table = TypeVar("Table")
 
 
@@ -40,7 +41,9 @@ def is_url(location: str) -> bool:
 
 
 def is_database(location: str) -> bool:
-    return bool(_DATABASE.match(location))
+    """Whether the location, or the variable that it names, is a database URL or an SQLite file."""
+    address = expanded(location)
+    return bool(_DATABASE.match(address) or (not is_url(address) and address.endswith(_SQLITE)))
 
 
 def is_relative(location: str) -> bool:
@@ -116,3 +119,13 @@ def expanded(location: str) -> str:
             "(or --test), or keep it in an environment variable and pass --data '$NAME'."
         )
     return VARIABLE.sub(value, location)
+
+
+def safe_cause(error: Exception, location: str) -> str:
+    """The first line of a library's error about a location, without the location's secrets."""
+    address = expanded(location)
+    values = [expanded(variable[0]) for variable in VARIABLE.finditer(location)]
+    hidden = set(split_parameters(address)[1]) - set(split_parameters(storable(address))[1])
+    secrets = [*values, *sorted(hidden), *(pair.partition("=")[2] for pair in sorted(hidden))]
+    cause = redact(hide(str(error).replace(address, storable(location)), *secrets), address)
+    return cause.strip().partition("\n")[0].rstrip(". ") or type(error).__name__

@@ -42,6 +42,20 @@ def resolve(name: str, columns: Collection[str], role: str, table: str = "the ta
     return column
 
 
+def rejoined(pieces: list[str], columns: Collection[str]) -> list[str]:
+    """The names in a list that was cut at commas, though a column's own name may hold some."""
+    cut = {tuple(map(fold, column.split(","))): column for column in columns if "," in column}
+    names, rest = [], list(pieces)
+    while rest:
+        runs = [run for run in cut if run == tuple(map(fold, rest[: len(run)]))]
+        run = max(runs, key=len, default=())
+        # Pieces that are all columns themselves mean those columns.
+        whole = not all(find(piece, columns) for piece in rest[: len(run)])
+        names.append(cut[run] if whole else rest[0])
+        del rest[: len(run) if whole else 1]
+    return names
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """The first few names, quoted, for a message."""
     quoted = [repr(str(name)[:60]) for name in names]

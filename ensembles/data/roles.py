@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..errors import UserError
-from .names import listed, resolve
+from .names import listed, rejoined, resolve
 from .spec import DataSpec
 
 
 @dataclass(frozen=True)
 class Roles:
+    """The columns that play each part, as the table spells them."""
+
     target: str
     group: str | None
     time: str | None
@@ -35,8 +37,9 @@ def assign_roles(spec: DataSpec, frame: pd.DataFrame) -> Roles:
     target = resolve(spec.target, columns, "the target")
     group, time = one(spec.group, "the group"), one(spec.time, "the time")
     weight = one(spec.weight, "the weight")
-    ids, dropped = each(spec.id, "an ID"), each(spec.drop, "to be dropped")
-    accepted, chosen = each(spec.accept, "to be accepted"), each(spec.features, "a feature")
+    ids, chosen = each(spec.id, "an ID"), each(spec.features, "a feature")
+    dropped = each(rejoined(spec.drop, columns), "to be dropped")
+    accepted = each(rejoined(spec.accept, columns), "to be accepted")
     sources = each((c for derive in spec.derive.values() for c in derive.highest_of), "a source")
     if target in (group, time, weight, *ids, *dropped):
         raise UserError(f"{target!r} is the target, so it cannot be dropped or have another role.")

@@ -1,124 +1,127 @@
-"""Getting cells out of each kind of source: text, workbook, Parquet or DataFrame."""
+"""Getting the cells of a table from any source, whole or in chunks."""
 
+import math
 import os
-from datetime import date, datetime, time
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
-from ..errors import UserError, suggest
+from ..errors import UserError
 from . import limits
 from .cells import Cells
+from .columnar import read_columnar
 from .delimited import read_delimited
-from .header import HEAD_ROWS, find_header, is_blank, name_columns
-from .names import find
+from .fetching import TEXT, WORKBOOK, Fetched, fetch_files
+from .header import name_columns
+from .locations import Query, is_database, short_name, storable
+from .names import listed
+from .plain_types import to_arrow
+from .records import read_query
 from .spec import ReadOptions
+from .workbook import read_workbook
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+Source: TypeAlias = str | os.PathLike[str] | Query | Fetched | pd.DataFrame
+
+
+def fetch(source: Source, most_bytes: float = math.inf) -> Fetched | pd.DataFrame:
+    """The source downloaded, decompressed or queried, so that it can be read again for free."""
+    if isinstance(source, Fetched | pd.DataFrame):
+        return source
+    if isinstance(source, Query):
+        table = Fetched(short_name(source.database), most_bytes, "SQL query")
+        table.add_batches(table.name, read_query(source))
+        return table
+    location = os.fspath(source)
+    if is_database(location):
+        raise UserError(
+            f"{storable(location)} is a database. Say which rows to read with --query "
+            "'SELECT * FROM a_table', or `query` in a study."
+        )
+    return fetch_files(location, most_bytes)
 
 
 def read_cells(source: Source, options: ReadOptions) -> Cells:
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(source, "the DataFrame", "DataFrame")
-    path = Path(source).expanduser()
-    if path.is_dir():
-        raise UserError(f"{path} is a folder. Name a table in it.")
+    """The whole table, without its blank rows, unless it is too large to train on."""
+    places, ends = [], [0]
+    pieces: dict[str, list[pa.Array]] = {}
+    for chunk in read_chunks(fetch(source, limits.MAX_BYTES), options):
+        places.append(chunk.place)
+        ends.append(ends[-1] + len(next(iter(chunk.columns.values()), [])))
+        limits.check_shape(chunk.name, ends[-1], len(chunk.columns))
+        for name, cells in chunk.columns.items():
+            pieces.setdefault(name, []).extend(cells.chunks)
+
+    def place(row: int) -> str:
+        number = next(number for number, end in enumerate(ends[1:]) if row < end)
+        return places[number](row - ends[number])
+
+    columns = {name: pa.chunked_array(pieces[name], c.type) for name, c in chunk.columns.items()}
+    return replace(chunk, columns=columns, place=place)
+
+
+def read_chunks(
+    source: Source,
+    options: ReadOptions,
+    keep_blank_rows: bool = False,
+    code_page: str | None = None,
+) -> Iterator[Cells]:
+    """The table in one or more chunks of rows, all with the same columns, types and form.
+
+    `keep_blank_rows` keeps the rows of a text file or a sheet that hold only blanks or dashes.
+    `code_page` is the encoding to expect of text that is not Unicode.
+    """
+    table = fetch(source)
+    if isinstance(table, pd.DataFrame):
+        yield _from_frame(table)
+        return
     try:
-        workbook = path.suffix.lower() in _WORKBOOKS
-        limit = limits.MAX_WORKBOOK_BYTES if workbook else limits.MAX_BYTES
-        limits.check_bytes(path.name, path.stat().st_size, limit)
-        if workbook:
-            return _from_workbook(path, options)
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _from_parquet(path)
-        return read_delimited(path, options)
-    except FileNotFoundError as error:
-        raise UserError(f"There is no file {path}. Check the path.") from error
+        if table.format == TEXT:
+            yield from _from_text(table, options, keep_blank_rows, code_page)
+        elif table.format == WORKBOOK:
+            yield read_workbook(table.parts[0].path, table.name, options, keep_blank_rows)
+        else:
+            yield from read_columnar(table)
     except (OSError, CalamineError, pa.ArrowException) as error:
-        raise UserError(f"{path} cannot be read ({error}). Check it, or save it again.") from error
+        raise UserError(
+            f"{table.name} cannot be read ({error}). Check it, or save it again."
+        ) from error
 
 
-def _from_parquet(path: Path) -> Cells:
-    with parquet.ParquetFile(path) as file:
-        limits.check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas(types_mapper=pd.ArrowDtype)
-    return _from_frame(frame, path.name, "Parquet")
+def _from_text(
+    table: Fetched, options: ReadOptions, keep_blank_rows: bool, code_page: str | None
+) -> Iterator[Cells]:
+    """The rows of one or more text files, which must have the same columns and separator."""
+
+    # Holding the table here keeps its copies on disk for as long as an error may need a line.
+    def place(chunk_place: Callable[[int], str], file: str, row: int) -> str:
+        return chunk_place(row) + (f" of {file}" if len(table.parts) > 1 else "")
+
+    names, form = None, {}
+    for part in table.parts:
+        name = part.name if len(table.parts) > 1 else table.name
+        for chunk in read_delimited(part.path, name, options, keep_blank_rows, code_page):
+            if names is None:
+                names, form = list(chunk.columns), chunk.form
+            differing = sorted(chunk.columns.keys() ^ names)
+            if differing or chunk.form["separator"] != form["separator"]:
+                raise UserError(
+                    f"{part.name} and {table.parts[0].name} differ in "
+                    f"{listed(differing, 3) or 'their separator'}. Save them alike."
+                )
+            columns = {name: chunk.columns[name] for name in names}
+            yield Cells(table.name, columns, partial(place, chunk.place, part.name), form)
 
 
-def _from_frame(frame: pd.DataFrame, table: str, kind: str) -> Cells:
-    limits.check_shape(table, *frame.shape)
+def _from_frame(frame: pd.DataFrame) -> Cells:
+    table = "the DataFrame"
+    limits.check_shape(table, 0, frame.shape[1])
     if indexes := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(indexes)
     names = name_columns([str(name) for name in frame.columns], table)
-    columns = {name: _to_arrow(frame.iloc[:, number]) for number, name in enumerate(names)}
-    return Cells(table, columns, lambda row: f"row {row + 1}", {"format": kind})
-
-
-def _to_arrow(values: pd.Series) -> pa.ChunkedArray:
-    """The values in their own type if they share a plain one, or else as text."""
-    try:
-        cells = pa.table({"cells": pa.array(values, from_pandas=True)})["cells"]
-    except (pa.ArrowException, OverflowError):
-        cells = None
-    if (
-        cells is None
-        or pa.types.is_nested(cells.type)
-        or isinstance(cells.type, pa.BaseExtensionType)
-    ):
-        return _to_arrow(values.astype(object).map(str, na_action="ignore").astype("str"))
-    return cells
-
-
-def _from_workbook(path: Path, options: ReadOptions) -> Cells:
-    with CalamineWorkbook.from_path(path) as book:
-        sheets = book.sheet_names
-        if options.sheet is not None:
-            chosen = find(options.sheet, sheets)
-            if chosen is None:
-                hint = suggest(options.sheet, sheets)
-                raise UserError(f"{path.name} has no sheet {options.sheet!r}. {hint}")
-            sheets = [chosen]
-        found = [book.get_sheet_by_name(name, load_merged_cells=False) for name in sheets]
-        # A cover or a page of notes may come before the table.
-        largest = max(sheet.height * sheet.width for sheet in found)
-        sheet = next(sheet for sheet in found if 10 * sheet.height * sheet.width >= largest)
-        limits.check_shape(path.name, sheet.height, sheet.width)
-        top = sheet.start[0] + 1 if sheet.start else 1
-        records = [
-            (line, [_plain(cell) for cell in cells])
-            for line, cells in enumerate(sheet.to_python(), top)
-            if line > (options.skip_rows or 0) and not is_blank(cells)
-        ]
-    head = [
-        (line, ["" if cell is None else str(cell) for cell in cells])
-        for line, cells in records[:HEAD_ROWS]
-    ]
-    header = find_header(head, options, path.name)
-    body = records[header.first_row :]
-    columns = {}
-    for number, column in enumerate(name_columns(header.names, path.name)):
-        values = pd.Series([cells[number] for _, cells in body], dtype=object)
-        if header.names[number] or values.notna().any():
-            columns[column] = _to_arrow(values)
-    lines = [line for line, _ in body]
-    form = {
-        "format": "workbook",
-        "sheet": sheet.name,
-        "skip_rows": head[header.titles][0] - 1,
-        "header": header.present,
-    }
-    return Cells(path.name, columns, lambda row: f"row {lines[row]}", form)
-
-
-def _plain(cell: object) -> object:
-    """A workbook holds 7 as 7.0, an empty cell as "" and midnight as a bare date."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return int(cell)
-    if type(cell) is date:
-        return datetime.combine(cell, time())
-    return None if cell == "" else cell
+    columns = {name: to_arrow(v) for name, (_, v) in zip(names, frame.items(), strict=True)}
+    return Cells(table, columns, lambda row: f"row {row + 1}", {"format": "DataFrame"})

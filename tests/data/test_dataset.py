@@ -133,7 +133,7 @@ def test_groups_chain_through_shared_ids():
 def test_a_recurring_id_does_not_group_rows_in_time():
     dataset = loaded(table(200, shop_id=np.arange(25), t=np.arange(200) // 25), time="t")
     assert dataset.groups is None
-    assert "--group shop_id" in said(dataset, "groups")
+    assert "--group shop_id to" in said(dataset, "groups")
 
 
 def test_counts_in_the_findings():
