@@ -18,11 +18,12 @@ from scipy.spatial import KDTree
 
 from ..errors import UserError
 from ..models.cells import BLANK_CODE, text_codes
-from ..models.table import NUMBER, Columns
+from ..models.table import NUMBER, Columns, as_frame
 
 FORMAT = 1
 # The name under which groups are kept, whatever their column is called.
 GROUPS = "(groups)"
+_STORED = ("names", "kinds", "named")
 _AXES, _SAMPLE, _BLOCK = 4, 10_000, 20_000
 # A cell's side, as a share of the usual distance from a row to its nearest neighbour.
 _CELL_SHARE = 0.05
@@ -91,17 +92,32 @@ class Provenance:
 
     def has_seen(self, X: Any, keys: Mapping[str, pd.Series]) -> np.ndarray:
         """For each row, whether it, its ID or its group was in training."""
-        # Rounding may have carried a row over the edge of its cell.
-        nudges = list(product((0.1, 0.9), repeat=_AXES))
-        hashes = self.grid.hashes(_as_values(X, self.columns)[1], nudges)
-        known = pd.Index(np.unique(self.rows))
-        seen = np.asarray(np.any([known.get_indexer(tried) >= 0 for tried in hashes], axis=0))
+        seen = self._matches(X) >= 0
         for name in self.keys.keys() & keys.keys():
             seen |= np.isin(text_codes(keys[name]), self.keys[name])
         return seen
 
+    def is_new(self, X: Any) -> np.ndarray:
+        """For each row, whether training lacked it, or held fewer copies than X has so far."""
+        matches = self._matches(X)
+        earlier = pd.Series(matches).groupby(matches).cumcount().to_numpy()
+        copies = np.append(np.unique(self.rows, return_counts=True)[1], 0)
+        return np.asarray(earlier >= copies[matches])
+
+    def _matches(self, X: Any) -> np.ndarray:
+        """For each row, its place among the distinct training hashes, or -1."""
+        # Its own cell first. Rounding may have carried a row over the edge into the next.
+        nudges = [(0.5,) * _AXES, *product((0.1, 0.9), repeat=_AXES)]
+        known = pd.Index(np.unique(self.rows))
+        own, *others = self.grid.hashes(_as_values(X, self.columns)[1], nudges)
+        matches = known.get_indexer(own)
+        for tried in others:
+            matches[matches < 0] = known.get_indexer(tried[matches < 0])
+        return np.asarray(matches)
+
     def to_bytes(self) -> bytes:
-        about = {"format": FORMAT, "columns": asdict(self.columns), "grid": asdict(self.grid)}
+        columns = {key: getattr(self.columns, key) for key in _STORED}
+        about = {"format": FORMAT, "columns": columns, "grid": asdict(self.grid)}
         text, stream = json.dumps(about | {"keys": list(self.keys)}), io.BytesIO()
         np.savez(stream, *self.keys.values(), about=text, rows=self.rows)
         return stream.getvalue()
@@ -112,7 +128,7 @@ class Provenance:
             about = json.loads(stored["about"].item())
             if about["format"] > FORMAT:
                 raise UserError("This model's fingerprints come from a newer release. Upgrade.")
-            names, kinds, named = (about["columns"][key] for key in ("names", "kinds", "named"))
+            names, kinds, named = (about["columns"][key] for key in _STORED)
             columns = Columns(tuple(names), tuple(kinds), named)
             keys = {name: stored[f"arr_{number}"] for number, name in enumerate(about["keys"])}
             return cls(columns, Grid(**about["grid"]), stored["rows"], keys)
@@ -126,12 +142,14 @@ def row_hashes(X: Any) -> np.ndarray:
 
 
 def _as_values(X: Any, columns: Columns | None = None) -> tuple[Columns, np.ndarray]:
+    X = as_frame(X)
     if sparse.issparse(X):
         rows = X.tolil()
         X = pd.DataFrame({"x0": [repr(row) for row in zip(rows.rows, rows.data, strict=True)]})
     elif np.ndim(X) == 1 or (isinstance(X, np.ndarray) and X.dtype.kind in "OU"):
         X = pd.DataFrame(np.asarray(X)).add_prefix("x").infer_objects()
-    columns = columns or Columns.of(X)
+    # A row is the same row after a reader has made a gap of its NA.
+    columns = columns or replace(Columns.of(X), free_text=(), worded=())
     return columns, columns.convert(X)
 
 

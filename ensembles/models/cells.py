@@ -1,69 +1,145 @@
-"""Turning one column of raw cells into floats. Nothing here learns from the data."""
+"""Reading a pandas column of any type as numbers, dates, durations or hashes of text.
+
+Typed cells keep their value, and text goes through the grammar. Nothing here learns from the data.
+"""
 
 import unicodedata
+from collections.abc import Collection
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-# What pandas reads as missing: a client that used it must get the same prediction.
-BLANKS = frozenset(
-    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "NaT"]
-)
+from .arrays import Array, trimmed
+from .date_cells import read_dates, read_durations
+from .number_cells import read_numbers
+from .spelling import DATE, DURATION, LOST_WORDS, NUMBER, Spelling, Unreadable
+
 BLANK_CODE = -1.0
-_TRUTH = {"true": "1", "false": "0"}
+_PLAIN_NUMBERS, _ISO_DATES = Spelling(NUMBER), Spelling(DATE)
+_SECOND = np.timedelta64(1, "s")
 
 
-def numbers(column: pd.Series) -> np.ndarray:
-    if pd.api.types.is_numeric_dtype(column.dtype):
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    codes, cells = pd.factorize(column)
-    return np.array([*(_number(cell, column.name) for cell in cells), np.nan])[codes]
+def numbers(column: pd.Series, spelling: Spelling = _PLAIN_NUMBERS) -> np.ndarray:
+    """The cells as booleans, integers or floats. Gaps are NaN, and durations are seconds."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return without_codes(column.to_numpy(), spelling)
+    column = plain(column)
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return without_codes(np.asarray(column), spelling)
+    if column.dtype.kind in "biuf":
+        return without_codes(column.to_numpy(dtype=float, na_value=np.nan), spelling)
+    if column.dtype.kind == "m":
+        return np.asarray(column.to_numpy() / _SECOND)
+    if isinstance(column.dtype, pd.StringDtype):
+        return without_codes(_numbers_in(pa.array(column.array), spelling), spelling)
+    # The marks of the training file say nothing about a cell that is already a number.
+    cells = column.to_numpy(dtype=object, na_value=np.nan)
+    written = np.array([isinstance(cell, str) for cell in cells], bool)
+    values = np.empty(len(cells))
+    values[~written] = [_number(cell) for cell in cells[~written]]
+    if written.any():
+        values[written] = _numbers_in(pa.array(cells[written], pa.string()), spelling)
+    return without_codes(values, spelling)
 
 
-def dates(column: pd.Series, spelling: str | None = None) -> pd.Series:
-    """Dates in the given strptime spelling or in ISO 8601, as naive UTC."""
+def without_codes(values: np.ndarray, spelling: Spelling) -> np.ndarray:
+    """The numbers with NaN in place of the column's missing-value codes."""
+    if spelling.missing and (coded := np.isin(values, spelling.missing_numbers)).any():
+        return np.where(coded, np.nan, values)
+    return values
+
+
+def dates(column: pd.Series, spelling: Spelling = _ISO_DATES) -> np.ndarray:
+    """The cells as datetimes in UTC, without a zone. A period counts as its start."""
+    column = plain(column)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     if column.dtype.kind == "M":
-        return column if column.dt.tz is None else column.dt.tz_convert(None)
-    text = column.astype("str").str.strip()
-    text = text.mask(text.isin(BLANKS))
-    parsed = pd.to_datetime(text, format=spelling or "ISO8601", errors="coerce", utc=True)
-    if spelling and parsed.hasnans:
-        parsed = parsed.fillna(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
-    if len(unread := text[parsed.isna() & text.notna()]):
-        raise ValueError(
-            f"Column {column.name!r} holds {unread.iloc[0]!r}, which is not a date. "
-            "Write dates as YYYY-MM-DD."
-        )
-    return parsed.dt.tz_convert(None)
+        naive = isinstance(column.dtype, np.dtype)
+        return np.asarray(column.array if naive else column.array.tz_convert(None))
+    # A CSV reader has made a number of 01022024, and dropped its zero.
+    width = len(f"{datetime(2000, 1, 1):{spelling.layout}}") if "%" in spelling.layout else 0
+    return read_dates(trimmed(_as_text(column, width), spelling.gaps), spelling)
+
+
+def durations(column: pd.Series) -> np.ndarray:
+    """The cells as timedeltas."""
+    column = plain(column)
+    if column.dtype.kind == "m":
+        return column.to_numpy()
+    return read_durations(trimmed(_as_text(column), Spelling(DURATION).gaps))
 
 
 def days(column: pd.Series) -> np.ndarray:
-    return (dates(column).to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    """The cells as days since 1970."""
+    return np.asarray((dates(column) - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
 
 
-def text_codes(column: pd.Series) -> np.ndarray:
-    """A hash of each cell, so that categories are numbers before any vocabulary is learnt."""
-    codes, cells = pd.factorize(column.array)
-    return np.array([*map(_text_code, cells.tolist()), BLANK_CODE])[codes]
+def text_codes(column: pd.Series, blanks: Collection[str] = LOST_WORDS) -> np.ndarray:
+    """A hash of each cell, so that categories are numbers before any vocabulary is learnt.
 
-
-def _number(cell: Any, column: object) -> float:
-    text = str(cell).strip()
+    Stored fingerprints of rows depend on these hashes.
+    """
     try:
-        return np.nan if text in BLANKS else float(_TRUTH.get(text.lower(), text))
-    except ValueError:
-        raise ValueError(f"Column {column!r} holds {cell!r}, which is not a number.") from None
+        codes, cells = pd.factorize(plain(column).array)
+    except TypeError:  # Lists and dictionaries.
+        codes, cells = pd.factorize(plain(column).map(_nested_text, na_action="ignore").array)
+    return np.array([*(_text_code(cell, blanks) for cell in cells.tolist()), BLANK_CODE])[codes]
 
 
-def _text_code(cell: Any) -> float:
-    # Clients turn the code 007 into 7 or 7.0 on the way here.
+def plain(column: pd.Series) -> pd.Series:
+    """The column in one of pandas's usual types, if it has an Arrow or sparse one."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return pa.array(column.array).to_pandas().set_axis(column.index).rename(column.name)
+    return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+
+
+def text_of(cell: Any) -> str:
+    """A cell as trimmed text. Readers turn the code 7 into 7.0 in a column with gaps."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    text = unicodedata.normalize("NFC", str(cell)).strip()
-    if text in BLANKS:
+    return unicodedata.normalize("NFC", str(cell)).strip()
+
+
+def _numbers_in(text: Array, spelling: Spelling) -> np.ndarray:
+    text = trimmed(text, spelling.gaps)
+    return read_numbers(text, spelling).to_numpy(zero_copy_only=False)
+
+
+def _number(cell: Any) -> float:
+    if hasattr(cell, "total_seconds"):
+        return float(cell.total_seconds())
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        raise Unreadable(cell, "is not a number.") from None
+
+
+def _as_text(column: pd.Series, width: int = 0) -> Array:
+    """The cells as text, with zeros before any number that is narrower than `width`."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return pa.array(column.array)
+    codes, cells = pd.factorize(column)
+    text = [
+        text_of(cell).zfill(width if isinstance(cell, int | float) else 0)
+        for cell in cells.tolist()
+    ]
+    return pa.array(text, pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def _nested_text(cell: Any) -> str:
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+
+
+def _text_code(cell: Any, blanks: Collection[str]) -> float:
+    text = text_of(cell)
+    if text in blanks:
         return BLANK_CODE
+    # Readers turn the code 007 into 7 on the way here.
     if text.isdigit():
         text = text.lstrip("0")
     # Six bytes fit a float exactly.

@@ -8,7 +8,8 @@ import pandas as pd
 
 from . import cells
 from .base import labels_and_probabilities
-from .table import DATE, NUMBER, kind_of, pick_columns
+from .spelling import Spelling
+from .table import DATE, NUMBER, kind_of, naming, pick_columns
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class Inputs:
         if self.missing:
             column = column.mask(column.isin(self.missing))
         if self.kinds[name] == DATE:
-            dates = cells.dates(column, self.dates.get(name))
+            layout = self.dates.get(name, "ISO8601")
+            with naming(name):
+                dates = pd.Series(cells.dates(column, Spelling(DATE, layout=layout)))
             zone = self.zones.get(name)
             return (dates.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else dates).array
         if name in self.categories:
@@ -67,7 +70,8 @@ class Inputs:
     def _numbers(self, column: pd.Series) -> np.ndarray:
         if column.dtype.kind not in "biuf":
             column = column.astype(object).map(self._respelt)
-        values = column.to_numpy() if column.dtype in (int, bool) else cells.numbers(column)
+        with naming(column.name):
+            values = cells.numbers(column)
         if self.missing and column.name not in self.uncoded:
             codes = pd.to_numeric([code.replace(",", ".") for code in self.missing], "coerce")
             return np.where(np.isin(values, codes), np.nan, values)

@@ -39,3 +39,14 @@ def test_fingerprints_of_format_1_never_change(tmp_path):
     resaved = frame.astype({"n": float, "x": "float32", "t": "category"})
     assert stored.has_seen(resaved, {}).tolist() == [True, True, False]
     assert stored.has_seen(resaved, {"id": pd.Series([8, 8, 7])}).all()
+
+
+def test_a_row_is_new_once_it_outnumbers_its_copies_in_training():
+    provenance = Provenance.of(pd.DataFrame({"n": [1, 1, 2]}), {})
+    later = pd.DataFrame({"n": [1, 2, 3, 1, 2, 1]})
+    assert provenance.is_new(later).tolist() == [False, False, True, False, True, True]
+
+
+def test_a_row_is_seen_after_a_reader_has_made_a_gap_of_its_na():
+    frame = pd.DataFrame({"n": [1, 2, 3], "region": ["NA", None, "EU"]})
+    assert Provenance.of(frame, {}).has_seen(frame.replace("NA", None), {}).all()
