@@ -7,7 +7,6 @@ dependencies:
   # Under pip, because MLflow's uv and virtualenv managers drop conda's own packages.
   - pip:
       - chardet>=7
-      - charset-normalizer>=3.4
       - click>=8.2
       - cloudpickle>=3.1
       - fsspec>=2025.1
@@ -24,9 +23,8 @@ dependencies:
       - python-calamine>=0.12
       - pyyaml>=6
       - rich>=14
-      - scikit-learn>=1.8
+      - scikit-learn>=1.9
       - scipy>=1.15
       - sqlalchemy>=2
       - threadpoolctl>=3.5
-      - xgboost-cpu>=3.0; sys_platform != 'darwin'
-      - xgboost>=3.0; sys_platform == 'darwin'
+      - xgboost>=3.0

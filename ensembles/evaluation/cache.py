@@ -17,9 +17,10 @@ DEFAULT_MEGABYTES = 2048
 
 
 class FitCache:
-    """One checksummed file an entry, written by atomic rename; the least recently used go first.
+    """A folder of finished fits, of bounded size; the least recently used go first.
 
-    A cache must never fail a run, so an entry that cannot be read or written is simply absent.
+    Each entry is one checksummed file, written by atomic rename. A cache must never fail a run, so
+    an entry that cannot be read or written is simply absent.
     """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
@@ -48,7 +49,10 @@ class FitCache:
     def put(self, key: str, value: Any) -> None:
         if not self.max_bytes:
             return
-        content = cloudpickle.dumps(value)
+        try:
+            content = cloudpickle.dumps(value)
+        except (pickle.PicklingError, TypeError):
+            return
         if len(content) > self.max_bytes // 4:
             return
         with suppress(OSError):

@@ -14,7 +14,7 @@ _SAMPLE_DIGESTS: WeakKeyDictionary[Sample, str] = WeakKeyDictionary()
 
 
 def digest(*parts: Any) -> str:
-    """Of arrays, and of anything whose `repr` says all there is to say."""
+    """Hash arrays, and anything else whose `repr` says all there is to say."""
     state = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype != object:

@@ -2,33 +2,43 @@
 
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
+from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 
-from ..models.adapting import fit_parameters
+from ..models.adapting import WeightsIgnoredWarning, fit_estimator, parts
 from ..models.base import Model, chunks, labels_and_probabilities
 from ..models.combiners import Outputs
 from ..models.ensemble import Ensemble
 from ..models.metrics import Prediction
+from ..models.private import set_output_unless_set
 from ..models.sample import Sample
 from ..models.splits import SEED
 
 Samples = Mapping[str, Sample]
 # OpenMP can hang if a forked worker starts threads.
 _THREAD_COUNTS = ("n_jobs", "num_threads", "nthread", "thread_count")
+_SHOWN_WARNINGS = (ConvergenceWarning, WeightsIgnoredWarning)
 
 
 @dataclass(frozen=True)
 class Fit:
+    """The outcome of a job: what it was asked for, or else an error."""
+
     prediction: Prediction | None = None
     model: Any = None
     seconds: float = 0.0
     error: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,47 +75,104 @@ class CombinerJob:
 Job = FitJob | CombinerJob
 
 
-def run_job(job: Job, samples: Samples) -> Fit:
-    """A failure is a result: it costs that model its place, and the others go on."""
+def run_job(job: Job, samples: Samples, settings: dict[str, Any]) -> Fit:
+    """Do a job under the caller's scikit-learn settings. A failure is returned, not raised."""
     start = time.process_time()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return replace(job.work(samples), seconds=time.process_time() - start)
+        with (
+            config_context(**settings),
+            parallel_config("sequential"),
+            _seeded_numpy(),
+            warnings.catch_warnings(record=True, action="ignore") as caught,
+        ):
+            for category in _SHOWN_WARNINGS:
+                warnings.simplefilter("always", category)
+            done = job.work(samples)
+    except SystemExit as stop:
+        return Fit(error=f"{learner_name(job)} called sys.exit({stop.code!r})")
     except Exception as error:
         return Fit(error=describe_error(error))
+    shown = [one for one in caught if issubclass(one.category, _SHOWN_WARNINGS)]
+    texts = dict.fromkeys(_describe_warning(one, job) for one in shown)
+    return replace(done, seconds=time.process_time() - start, warnings=tuple(texts))
 
 
-def describe_error(error: Exception) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split())[:400]
+def learner_name(job: Job) -> str:
+    """The class name of what a job fits, looking through our wrappers and pipelines."""
+    inner = (part for part in parts(job.estimator) if not isinstance(part, Model))
+    learner = next(inner, job.estimator)
+    return type(learner[-1] if isinstance(learner, Pipeline) else learner).__name__
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception's type and message, on one line of bounded length."""
+    return _one_line(f"{type(error).__name__}: {error}")
+
+
+def _describe_warning(warning: warnings.WarningMessage, job: Job) -> str:
+    unnamed = issubclass(warning.category, ConvergenceWarning)
+    return _one_line(f"{learner_name(job)}: {warning.message}" if unnamed else str(warning.message))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:400]
+
+
+@contextmanager
+def _seeded_numpy() -> Iterator[None]:
+    """Seed NumPy's global generator, which serves whatever has no seed that we could set."""
+    state = np.random.get_state()
+    np.random.seed(SEED)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
 
 
 def standardised(estimator: Any) -> Any:
-    """An unfitted copy that leaves nothing to chance, and uses one thread of the full pool."""
-    estimator = clone(estimator)
-    parameters, changes = estimator.get_params(), {}
-    for key, value in parameters.items():
-        path, _, name = key.rpartition("__")
-        # To scikit-learn alone, `n_jobs=None` means one thread.
-        from_sklearn = type(parameters.get(path, estimator)).__module__.startswith("sklearn.")
-        if name in _THREAD_COUNTS and (value is not None or not from_sklearn):
-            changes[key] = 1
-        elif name == "random_state" and value is None:
-            changes[key] = SEED
-    return estimator.set_params(**changes)
+    """Clone an estimator so that it is seeded, uses one thread, and needs no global setting."""
+    estimator, container = clone(estimator), get_config()["transform_output"]
+    for part in list(parts(estimator)):
+        if changes := _standard_settings(part):
+            part.set_params(**changes)
+        # The clone has its own copy of the splitter.
+        splitter = getattr(part, "cv", None)
+        if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+            splitter.random_state = SEED  # type: ignore[union-attr]
+        # The process that serves the model will not have this setting.
+        if container != "default" and hasattr(part, "set_output") and hasattr(part, "transform"):
+            set_output_unless_set(part, container)
+    return estimator
+
+
+def _standard_settings(part: Any) -> dict[str, Any]:
+    given = part.get_params(deep=False)
+    # To scikit-learn alone, `n_jobs=None` means one thread.
+    from_sklearn = type(part).__module__.startswith("sklearn.")
+    threads = [name for name in _THREAD_COUNTS if name in given]
+    changes = {name: 1 for name in threads if given[name] is not None or not from_sklearn}
+    if given.get("random_state", 0) is None:
+        changes["random_state"] = SEED
+    if any(kind.__module__.startswith("catboost.") for kind in type(part).__mro__):
+        # It lists only the parameters that were given, and by default writes to the current folder.
+        changes["thread_count"] = 1
+        if not {"train_dir", "allow_writing_files"} & given.keys():
+            changes["allow_writing_files"] = False
+    return changes
 
 
 def fit(estimator: Any, sample: Sample) -> Any:
-    model = clone(estimator)
+    """Fit a clone of any estimator on a sample, with its weights, groups and times."""
+    model, layout = clone(estimator), sample.layout
     if isinstance(model, Model):
         return model.fit_sample(sample)
-    extras = fit_parameters(
-        model, sample_weight=sample.weights, groups=sample.layout.groups, time=sample.layout.time
-    )
-    model.fit(sample.table.raw(), sample.labels(), **extras)
+    extras = {"sample_weight": sample.weights, "groups": layout.groups, "time": layout.time}
+    fit_estimator(model, sample.table.raw(), sample.labels(), layout, **extras)
     return model
 
 
 def predict(model: Any, sample: Sample) -> Prediction:
+    """Predict a sample's rows with a fitted model, and refuse answers that are not finite."""
     if isinstance(model, Model):
         outputs = [model.output(table) for table in chunks(sample.table, len(sample))]
         prediction = model.decide(np.concatenate(outputs))
@@ -117,7 +184,7 @@ def predict(model: Any, sample: Sample) -> Prediction:
 
 
 def predict_raw(model: Any, X: Any, classes: np.ndarray | None) -> Prediction:
-    """Any fitted estimator's predictions, aligned to `classes`."""
+    """Predict with any fitted estimator, and align the result to `classes`."""
     if classes is None:
         return Prediction(np.asarray(model.predict(X), dtype=float).ravel())
     proba = decision = None
@@ -135,6 +202,7 @@ def predict_raw(model: Any, X: Any, classes: np.ndarray | None) -> Prediction:
 
 
 def class_codes(labels: Any, classes: np.ndarray) -> np.ndarray:
+    """Turn predicted labels into positions in `classes`."""
     labels = np.asarray(labels).ravel()
     codes = _places(labels, classes)
     if (codes < 0).any():

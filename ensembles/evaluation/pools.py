@@ -8,14 +8,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import cloudpickle
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
+from joblib.parallel import get_active_backend
+from sklearn import get_config
 from threadpoolctl import threadpool_limits
 
 from ..errors import UserError
@@ -29,19 +32,28 @@ _samples: Samples = {}
 
 @dataclass(frozen=True)
 class Pool:
+    """Open workers: how to give them a job, and how many there are (0 for this process)."""
+
     submit: Callable[[Job], Future[Fit]]
     workers: Callable[[], int]
+    # What a job's future raises if its worker dies.
+    crash: type[Exception] = BrokenExecutor
 
 
 @dataclass(frozen=True)
 class Compute:
-    """`jobs` is a number of processes; None or a negative number means one for each core."""
+    """The choice of where to fit: a number of processes, or a Dask scheduler's address.
+
+    `jobs` of None or below 0 means one for each core. A single job runs in this process unless it
+    is `isolated`, so that a learner's crash cannot end the run.
+    """
 
     jobs: int | None = None
     scheduler: str | None = None
+    isolated: bool = False
 
     def check(self) -> None:
-        """Fail now rather than after the registry has been written to."""
+        """Check that the scheduler answers, before anything is written to the registry."""
         if self.scheduler:
             _connect(self.scheduler).close()
 
@@ -52,7 +64,10 @@ class Compute:
         if self.scheduler and not any(name.startswith(CARRIED) for name in modules):
             return _cluster(self.scheduler, samples, modules)
         workers = self.jobs if self.jobs and self.jobs > 0 else cpu_count()
-        if (workers == 1 and not interruptible) or multiprocessing.current_process().daemon:
+        alone = workers == 1 and not (interruptible or self.isolated)
+        # The caller's own joblib loop has the cores already, and its workers must not fork.
+        nested = get_active_backend()[0].nesting_level or multiprocessing.current_process().daemon
+        if alone or nested:
             return _this_process(samples)
         return _processes(workers, samples)
 
@@ -61,7 +76,7 @@ class Compute:
 def _this_process(samples: Samples) -> Iterator[Pool]:
     def submit(job: Job) -> Future[Fit]:
         future: Future[Fit] = Future()
-        future.set_result(run_job(job, samples))
+        future.set_result(run_job(job, samples, get_config()))
         return future
 
     with threadpool_limits(1):
@@ -72,8 +87,17 @@ def _this_process(samples: Samples) -> Iterator[Pool]:
 def _processes(workers: int, samples: Samples) -> Iterator[Pool]:
     context = multiprocessing.get_context("fork") if CAN_FORK else None
     executor = ProcessPoolExecutor(workers, context=context, initializer=_start, initargs=[samples])
+
+    def submit(job: Job) -> Future[Fit]:
+        try:
+            return executor.submit(_run_here, job, get_config())
+        except BrokenExecutor as crash:  # A worker has died since the last result.
+            future: Future[Fit] = Future()
+            future.set_exception(crash)
+            return future
+
     try:
-        yield Pool(lambda job: executor.submit(_run_here, job), lambda: workers)
+        yield Pool(submit, lambda: workers)
     finally:
         executor.shutdown(kill_workers=True)
 
@@ -96,8 +120,8 @@ def _die_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def _run_here(job: Job) -> Fit:
-    return run_job(job, _samples)
+def _run_here(job: Job, settings: dict[str, Any]) -> Fit:
+    return run_job(job, _samples, settings)
 
 
 def _connect(address: str) -> Any:
@@ -121,13 +145,16 @@ def _cluster(address: str, samples: Samples, modules: set[str]) -> Iterator[Pool
         executor: Executor = client.get_executor(pure=False)
         try:
             yield Pool(
-                lambda job: executor.submit(_run_there, cloudpickle.dumps(job), shipped),
+                lambda job: executor.submit(
+                    _run_there, cloudpickle.dumps(job), shipped, get_config()
+                ),
                 lambda: max(1, sum(client.nthreads().values())),
+                import_module("distributed").KilledWorker,
             )
         finally:
             executor.shutdown(wait=False)
 
 
-def _run_there(job: bytes, samples: Samples) -> Fit:
+def _run_there(job: bytes, samples: Samples, settings: dict[str, Any]) -> Fit:
     with threadpool_limits(1):
-        return run_job(pickle.loads(job), samples)
+        return run_job(pickle.loads(job), samples, settings)

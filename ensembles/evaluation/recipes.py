@@ -16,7 +16,7 @@ from typing import Any
 from .fingerprints import digest
 from .origins import builds, is_library, is_local, models_digest
 
-_ALWAYS_USED = ("numpy", "scipy", "pandas", "sklearn", "lightgbm", "xgboost")
+_ALWAYS_USED = ("numpy", "scipy", "pandas", "sklearn", "lightgbm")
 _BOOKKEEPING = {
     "__dict__",
     "__weakref__",
@@ -49,7 +49,7 @@ class Recipe:
 
     @property
     def exact(self) -> str:
-        """The digest together with everything else that decides what a fit gives."""
+        """A digest of the recipe, our models' code and the libraries' versions."""
         return digest(self.digest, models_digest(), builds([*self.modules, *_ALWAYS_USED]))
 
 
@@ -114,7 +114,15 @@ def _own_attributes(kind: type) -> list[tuple[str, Any]]:
 
 
 def _module_content(module: types.ModuleType) -> list[tuple[str, Any]]:
-    return sorted((name, item) for name, item in vars(module).items() if not name.startswith("__"))
+    content = {name: item for name, item in vars(module).items() if not name.startswith("__")}
+    if hasattr(module, "__path__"):
+        # A package gains an attribute for each submodule that anything imports, so read its files.
+        prefix = f"{module.__name__}."
+        content = {
+            n: item for n, item in content.items() if sys.modules.get(prefix + n) is not item
+        }
+        content["__source__"] = _source_of(module.__name__)
+    return sorted(content.items())
 
 
 def _names(code: types.CodeType) -> set[str]:
@@ -129,10 +137,10 @@ def _imports(code: types.CodeType) -> set[str]:
 
 
 def _source_of(name: str) -> list[bytes]:
-    """The user's own module or whole package by this name, if there is one."""
+    """The source of the user's own module or whole package by this name, if there is one."""
     folders = [folder for folder in sys.path if not is_library(folder)]
     spec = PathFinder.find_spec(name.partition(".")[0], folders) if name else None
-    if spec is None:
+    if spec is None or (spec.origin and is_library(spec.origin)):
         return []
     inside = (
         file

@@ -1,4 +1,4 @@
-"""Dropping columns that repeat earlier ones."""
+"""A transformer that drops columns which repeat earlier ones."""
 
 from typing import Any, Self
 
@@ -10,10 +10,28 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class CorrelationFilter(SelectorMixin, BaseEstimator):
-    """Drops a column whose absolute Pearson correlation with any earlier one reaches `threshold`.
+    """A transformer that drops each column that correlates strongly with an earlier one.
 
     The earlier column counts even if it is itself dropped. Correlations use the rows where both
     columns have a value. A constant column correlates with nothing, and stays.
+
+    Parameters
+    ----------
+    threshold : float, default=0.99
+        The absolute Pearson correlation, from 0 to 1, at which a column is dropped.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        For each column, whether it is kept.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from ensembles import CorrelationFilter
+    >>> X = pd.DataFrame({"metres": [1, 2, 4], "feet": [3.3, 6.6, 13.1], "age": [7, 2, 5]})
+    >>> CorrelationFilter().fit(X).get_feature_names_out().tolist()
+    ['metres', 'age']
     """
 
     def __init__(self, threshold: float = 0.99) -> None:

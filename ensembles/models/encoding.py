@@ -1,6 +1,7 @@
 """Fitted preprocessing: from a table's floats to the matrix that an estimator takes."""
 
 import numpy as np
+from sklearn import config_context
 from sklearn.preprocessing import TargetEncoder
 
 from .sample import Sample
@@ -54,16 +55,12 @@ class Encoder:
         if not splits or classes > MAX_CLASSES_FOR_TARGET_MEANS:
             return None
         kind = "multiclass" if classes > 2 else "continuous"
-        columns = values[:, self.crowded]
-        self.target_means = TargetEncoder(target_type=kind).fit(columns, sample.y)
-        # Cross-fitted, so that no row's own target reaches its features.
-        means = self.target_means.transform(columns)
-        for train, test in splits:
-            if classes <= 2 or len(np.unique(sample.y[train])) == classes:
-                encoder = TargetEncoder(target_type=kind).fit(columns[train], sample.y[train])
-                means[test] = encoder.transform(columns[test])
-            else:
-                means[test] = means.mean(axis=0)
+        self.target_means = TargetEncoder(target_type=kind, cv=splits).set_output(transform="default")
+        # Cross-fitted, so that no row's own target reaches its features. It fails under routing.
+        with config_context(enable_metadata_routing=False):
+            means = self.target_means.fit_transform(values[:, self.crowded], sample.y)
+        # The splits are as long as the table, and would be saved with the model.
+        self.target_means.set_params(cv=len(splits))
         return means
 
     def _numbers(self, values: np.ndarray, target_means: np.ndarray | None) -> np.ndarray:

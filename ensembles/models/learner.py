@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
-from .adapting import fit_parameters
+from .adapting import fit_estimator
 from .base import Model
 from .encoding import Encoder
 from .sample import Sample
@@ -63,13 +63,15 @@ class Learner(Model):
             categories = None if self.steps else self.encoder_.category_places(X.shape[1]) or None
         if self.steps:
             estimator = make_pipeline(*clone(self.steps), estimator)
-        extras = fit_parameters(
+        fit_estimator(
             estimator,
+            X,
+            y,
+            sample.layout,
             sample_weight=sample.weights,
             categorical_feature=categories,
             layout=sample.layout,
         )
-        estimator.fit(X, y, **extras)
         self.estimator_ = estimator
 
     def output(self, table: Table) -> np.ndarray:

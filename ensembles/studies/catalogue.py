@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,12 +11,13 @@ from sklearn.base import is_classifier, is_regressor
 from .. import models
 from ..errors import UserError, suggest
 from ..evaluation.jobs import describe_error, standardised
+from ..models.private import check_parameter_values, lightgbm_parameter_names
 from .schema import Component
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The classes for each task (None where it has none), and the features that suit them."""
+    """A catalogue entry: its class for each task, if any, and its default encoding and settings."""
 
     regressor: str | None
     classifier: str | None
@@ -67,10 +69,12 @@ STEPS = {
 
 
 def default_encoding(model: str) -> str:
+    """The encoding that a learner gets when its study names none."""
     return LEARNERS[model].encoding if model in LEARNERS else "onehot"
 
 
 def make_estimator(spec: Component, classify: bool, place: str) -> Any:
+    """Build the predictor that a study names. `place` locates it in error messages."""
     task = "classification" if classify else "regression"
     names = {name: e.classifier if classify else e.regressor for name, e in LEARNERS.items()}
     paths = {name: path for name, path in names.items() if path}
@@ -88,6 +92,7 @@ def make_estimator(spec: Component, classify: bool, place: str) -> Any:
 
 
 def make_step(spec: Component, place: str) -> Any:
+    """Build the preprocessing step that a study names."""
     return _make(spec.model, STEPS, spec.params, "transform", place)
 
 
@@ -100,12 +105,14 @@ def check_parameters(estimator: Any, params: dict[str, Any], place: str) -> None
 
 
 def _parameter_names(estimator: Any) -> set[str]:
-    names = set(estimator.get_params())
-    if type(estimator).__module__.startswith("lightgbm."):
-        # Its constructor lists a few of them; this table, which has no public face, lists all.
-        aliases = resolve_name("lightgbm.basic:_ConfigAliases")._get_all_param_aliases()
-        names = names.union(*aliases.values())
-    return names
+    # CatBoost's `get_params` lists only the parameters that were given.
+    declared = signature(type(estimator)).parameters.values()
+    names = {
+        *estimator.get_params(),
+        *(one.name for one in declared if one.kind != one.VAR_KEYWORD),
+    }
+    from_lightgbm = type(estimator).__module__.startswith("lightgbm.")
+    return names | lightgbm_parameter_names() if from_lightgbm else names
 
 
 def _make(name: str, paths: dict[str, str], params: dict[str, Any], needs: str, place: str) -> Any:
@@ -113,16 +120,16 @@ def _make(name: str, paths: dict[str, str], params: dict[str, Any], needs: str, 
         raise UserError(f"{place}: there is no model {name!r}. {suggest(name, paths)}")
     try:
         kind = resolve_name(paths.get(name, name))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"{place}: cannot import {name} ({error}). Check its path.") from None
+    except (ImportError, AttributeError, ValueError, SystemExit) as error:
+        cause = describe_error(error)
+        raise UserError(f"{place}: cannot import {name} ({cause}). Check its path.") from None
     if not (isinstance(kind, type) and all(hasattr(kind, m) for m in ("fit", "get_params", needs))):
         raise UserError(f"{place}: {name} needs fit, {needs} and get_params. Use another class.")
     with suppress(TypeError):  # A class with required parameters is checked by being called.
         check_parameters(kind(), params, f"{place}.params")
     try:
         estimator = kind(**params)
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()
+        check_parameter_values(estimator)
         return standardised(estimator)
     except (TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{place}.params: {describe_error(error)}") from None
