@@ -55,7 +55,9 @@ class Encoder:
         if not splits or classes > MAX_CLASSES_FOR_TARGET_MEANS:
             return None
         kind = "multiclass" if classes > 2 else "continuous"
-        self.target_means = TargetEncoder(target_type=kind, cv=splits).set_output(transform="default")
+        self.target_means = TargetEncoder(target_type=kind, cv=splits).set_output(
+            transform="default"
+        )
         # Cross-fitted, so that no row's own target reaches its features. It fails under routing.
         with config_context(enable_metadata_routing=False):
             means = self.target_means.fit_transform(values[:, self.crowded], sample.y)
