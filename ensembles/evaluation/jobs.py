@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
-from ..models.adapting import WeightsIgnoredWarning, fit_estimator, parts
+from ..models.adapting import WeightsIgnoredWarning, fitted_clone, parts
 from ..models.base import Model, chunks, labels_and_probabilities
 from ..models.combiners import Outputs
 from ..models.ensemble import Ensemble
@@ -163,12 +163,9 @@ def _standard_settings(part: Any) -> dict[str, Any]:
 
 def fit(estimator: Any, sample: Sample) -> Any:
     """Fit a clone of any estimator on a sample, with its weights, groups and times."""
-    model, layout = clone(estimator), sample.layout
-    if isinstance(model, Model):
-        return model.fit_sample(sample)
-    extras = {"sample_weight": sample.weights, "groups": layout.groups, "time": layout.time}
-    fit_estimator(model, sample.table.raw(), sample.labels(), layout, **extras)
-    return model
+    if isinstance(estimator, Model):
+        return clone(estimator).fit_sample(sample)
+    return fitted_clone(estimator, sample)
 
 
 def predict(model: Any, sample: Sample) -> Prediction:

@@ -8,7 +8,7 @@ from copy import deepcopy
 from typing import Any
 
 from sklearn import config_context
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import RFECV
@@ -20,6 +20,7 @@ from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_obje
 from sklearn.utils.validation import has_fit_parameter
 
 from .early_stopping import stops_early, with_validation
+from .sample import Sample
 from .splits import Layout
 
 WEIGHTS, GROUPS = "sample_weight", "groups"
@@ -38,6 +39,14 @@ _ROUTING_ONLY = (
 
 class WeightsIgnoredWarning(UserWarning):
     """The rows have weights, and an estimator cannot take them."""
+
+
+def fitted_clone(estimator: Any, sample: Sample) -> Any:
+    """Fit a clone on a sample's columns and labels as the user gave them."""
+    model, layout = clone(estimator), sample.layout
+    extras = {WEIGHTS: sample.weights, GROUPS: layout.groups, "time": layout.time}
+    fit_estimator(model, sample.table.raw(), sample.labels(), layout, **extras)
+    return model
 
 
 def fit_estimator(estimator: Any, X: Any, y: Any, layout: Layout, /, **offered: Any) -> None:
@@ -104,7 +113,7 @@ class _Fitting:
             weights = {} if sample_weight is None else {WEIGHTS: sample_weight}
             return self.fit(part, X, y, offered | weights)
 
-        def clone() -> Any:
+        def cloned() -> Any:
             own = getattr(type(part), "__sklearn_clone__", BaseEstimator.__sklearn_clone__)
             return self.intercept(own(part))
 
@@ -113,7 +122,7 @@ class _Fitting:
             request.fit.add_request(param=WEIGHTS, alias=True)
             return request
 
-        part.fit, part.__sklearn_clone__ = fit, clone
+        part.fit, part.__sklearn_clone__ = fit, cloned
         part.get_metadata_routing = get_metadata_routing
         self._intercepted.append(weakref.ref(part))
         return part

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 
-from .adapting import fit_parameters
+from .adapting import fitted_clone
 from .base import Model, tested_rows
 from .combiners import Average, Combiner, Outputs, Selection, Stacker
 from .ensemble import Ensemble
@@ -78,12 +78,12 @@ class CostSensitive(ClassifierMixin, BaseEstimator):
     ) -> Self:
         sample = Sample.of(X, y, True, sample_weight, groups, time)
         assert sample.classes is not None
-        self.estimator_, self.classes_ = self._fitted(sample), sample.classes
+        self.estimator_, self.classes_ = fitted_clone(self.estimator, sample), sample.classes
         proba, rule = np.empty(0), clone(self.rule)
         if rule.learns:
             splits, parts = sample.layout.inner_folds(INNER_FOLDS), []
             for train, test in splits:
-                fitted = self._fitted(sample.take(train))
+                fitted = fitted_clone(self.estimator, sample.take(train))
                 parts.append(self._proba(fitted, sample.table.take(test).raw()))
             proba, sample = np.concatenate(parts), sample.take(tested_rows(splits))
         self.rule_ = rule.fit(proba, sample)
@@ -102,14 +102,6 @@ class CostSensitive(ClassifierMixin, BaseEstimator):
     @property
     def n_features_in_(self) -> Any:
         return self.estimator_.n_features_in_
-
-    def _fitted(self, sample: Sample) -> Any:
-        model, layout = clone(self.estimator), sample.layout
-        extras = fit_parameters(
-            model, sample_weight=sample.weights, groups=layout.groups, time=layout.time
-        )
-        model.fit(sample.table.raw(), sample.labels(), **extras)
-        return model
 
     def _proba(self, model: Any, X: Any) -> np.ndarray:
         given = model.predict_proba(X)
