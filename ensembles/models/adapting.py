@@ -8,7 +8,7 @@ from copy import deepcopy
 from typing import Any
 
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import RFECV
@@ -201,8 +201,8 @@ def _routes_groups(part: Any) -> bool:
 def _weighted_scoring(part: Any) -> Iterator[None]:
     """Have a tuner's scorer request the weights, since routing fails unless it says."""
     given = getattr(part, "scoring", None)
-    scorer = deepcopy(get_scorer(given))
-    if not hasattr(scorer, "set_score_request"):
+    scorer = deepcopy(get_scorer(given or ("accuracy" if is_classifier(part) else "r2")))
+    if not (hasattr(part, "scoring") and hasattr(scorer, "set_score_request")):
         yield
         return
     part.scoring = scorer.set_score_request(sample_weight=True)
