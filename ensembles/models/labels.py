@@ -13,7 +13,7 @@ def find_class(label: Any, classes: np.ndarray) -> int | None:
     """The label's position in `classes`. Failing an exact match, `TRUE` finds True and `1` 1.0."""
     for spelling in (str, _loosely):
         wanted = spelling(label)
-        places = [n for n, one in enumerate(classes.tolist()) if spelling(one) == wanted]
+        places = [n for n, one in enumerate(classes) if spelling(one) == wanted]
         if len(places) == 1:
             return places[0]
     return None

@@ -19,7 +19,7 @@ import pandas as pd
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
-from mlflow.models import Model
+from mlflow.models import Model, ModelSignature
 from mlflow.types import DataType
 from scipy import sparse
 
@@ -80,6 +80,10 @@ class LoggedModel:
         return self._model.flavors.get("sklearn", {}).get("sklearn_version")
 
     @property
+    def signature(self) -> ModelSignature | None:
+        return self._model.signature
+
+    @property
     def size_bytes(self) -> int | None:
         return self._model.model_size_bytes
 
@@ -89,7 +93,8 @@ class LoggedModel:
         if self.flavor == "pyfunc":
             return None
         if self.about:
-            return self.pyfunc.get_raw_model()
+            raw = self.pyfunc.get_raw_model()
+            return raw.model if self.about["format"] > 1 else raw
         with self._loading():
             loaded = import_module(f"mlflow.{self.flavor}").load_model(str(self.folder))
         return loaded if hasattr(loaded, "get_params") else None
@@ -133,7 +138,12 @@ class LoggedModel:
         return schema is not None and not schema.has_input_names()
 
     def serve(self, X: Any) -> Any:
-        """What a caller of the served model gets, given the types that its signature declares."""
+        """What a caller of the served model gets."""
+        with warnings.catch_warnings(action="ignore"):
+            return self.pyfunc.predict(self.as_declared(X))
+
+    def as_declared(self, X: Any) -> Any:
+        """The rows with the names and types that its signature declares."""
         schema = self._model.get_input_schema()
         if schema is not None and schema.is_tensor_spec():
             X = (X if sparse.issparse(X) else np.asarray(X)).astype(schema.inputs[0].type)
@@ -141,8 +151,7 @@ class LoggedModel:
             X = X.set_axis([{str(n): n for n in schema.input_names()}.get(c, c) for c in X], axis=1)
             for column in (column for column in schema.inputs if column.name in X):
                 X[column.name] = _as_declared(X[column.name], column.type)
-        with warnings.catch_warnings(action="ignore"):
-            return self.pyfunc.predict(X)
+        return X
 
     @contextmanager
     def _loading(self) -> Iterator[None]:

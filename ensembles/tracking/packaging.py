@@ -1,8 +1,9 @@
 """Writing a fitted estimator as an MLflow model with the pyfunc and scikit-learn flavors."""
 
 import platform
+import uuid
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,26 @@ from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 from scipy import sparse
 
-from ..data.provenance import Provenance
-from ..data.reading import Spelling
-from ..data.spec import ReadOptions
+from ..evaluation.candidate import Candidate
 from ..evaluation.origins import requirements
-from ..evaluation.recipes import Recipe
+from ..evaluation.problem import Problem
+from ..models.answers import Answers, Form
+from ..models.intervals import Intervals
+from ..models.prediction import Prediction
+from ..models.sample import Sample
 from ..models.serving import Inputs
-from .pickling import carried_name, copy_code, dump
-from .pyfunc_loader import INPUTS_FILE, MODEL_FILE
+from .pickling import Call, copy_code, dump
+from .pyfunc_loader import MODEL_FILE, SERVED_FILE, Served
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY, PROVENANCE_FILE = "ensembles", "provenance.npz"
 CODE = "code"
+# Every model declares all three, since MLflow drops an undeclared one with a mere warning.
+PARAMS = (
+    ParamSpec("probabilities", "boolean", False),
+    ParamSpec("threshold", "double", None),
+    ParamSpec("interval", "double", None),
+)
 # What the carried code imports whatever the model is.
 _BASICS = ("cloudpickle", "joblib", "numpy", "pandas", "scipy", "sklearn", "threadpoolctl")
 _OUTPUT_TYPES = {
@@ -38,59 +47,109 @@ _OUTPUT_TYPES = {
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What a model was trained on: a few rows for their shape, and fingerprints of them all."""
+class Interface:
+    """What a champion's callers rely on: its signature and its form of output."""
 
-    X: Any
-    labels: np.ndarray
-    provenance: Provenance
-    spelling: Spelling
-    read: ReadOptions
-    target: str | None
-    synthetic: bool
-
-    @cached_property
-    def inputs(self) -> Inputs:
-        spelling = {key: value for key, value in asdict(self.spelling).items() if key != "text"}
-        return Inputs.of(self.X, **spelling)
-
-    @cached_property
-    def signature(self) -> ModelSignature:
-        # MLflow's number types refuse whole numbers for floats and gaps in whole numbers, so the
-        # signature fixes the names and the model checks the values.
-        width = np.shape(self.X)[1] if self.inputs.dimensions > 1 else 1
-        names: list[Any] = list(self.inputs.kinds) or [None] * width
-        inputs = Schema([ColSpec(AnyType(), name) for name in names])
-        return ModelSignature(
-            None if sparse.issparse(self.X) else inputs,
-            Schema([ColSpec(_OUTPUT_TYPES.get(self.labels.dtype.kind, DataType.string))]),
-            ParamSchema([ParamSpec("probabilities", "boolean", False)]),
-        )
+    inputs: Schema | None
+    outputs: Schema | None
+    form: Form
 
 
-def save_model(folder: Path, estimator: Any, recipe: Recipe, origin: Origin, **ids: Any) -> int:
-    """Fill `folder`, and return the size of the pickled estimator. `ids` go into MLmodel."""
-    modules = dump(estimator, folder / MODEL_FILE, recipe.modules)
-    dump(origin.inputs, folder / INPUTS_FILE)
-    copy_code(folder / CODE, modules)
-    (folder / PROVENANCE_FILE).write_bytes(origin.provenance.to_bytes())
-    _write_environment(
-        folder, [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
-    )
+def save_model(
+    folder: Path,
+    estimator: Any,
+    candidate: Candidate,
+    problem: Problem,
+    rows: np.ndarray,
+    *,
+    heir_of: Interface | None = None,
+    out_of_fold: tuple[np.ndarray, Prediction] | None = None,
+    files: Mapping[str, bytes] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    **ids: Any,
+) -> int:
+    """Write the candidate, as fitted on `rows`, into `folder`. Returns the pickle's size.
+
+    A regressor's intervals come from `out_of_fold`: some rows, and predictions for them by fits
+    that did not see them. `metadata` and `ids` go into MLmodel.
+    """
+    sample, origin = candidate.sample, problem.origin
+    spelling = {key: value for key, value in asdict(origin.spelling).items() if key != "text"}
+    inputs = Inputs.of(sample.table.take(rows[:1]).raw(), **spelling)
+    if heir_of and heir_of.form.classes and not hasattr(estimator, "predict_proba"):
+        heir_of = None
+    intervals = None
+    if out_of_fold and sample.classes is None:
+        intervals = Intervals().fit(sample.take(out_of_fold[0]), out_of_fold[1].point)
+    answers = Answers(heir_of.form if heir_of else Form(), problem.metric.positive, intervals)
+    _write_pickles(folder, estimator, candidate, inputs, answers)
+    provenance = problem.provenance(sample, rows).to_bytes()
+    for name, content in {PROVENANCE_FILE: provenance, **(files or {})}.items():
+        (folder / name).write_bytes(content)
     about = {
         "format": FORMAT,
         "synthetic": origin.synthetic,
         "target": origin.target,
-        "kinds": origin.inputs.kinds,
+        "kinds": inputs.kinds,
         "spelling": asdict(origin.spelling),
         "read": origin.read.model_dump(exclude_defaults=True),
+        "form": asdict(answers.form),
+        "positive": answers.positive,
+        "intervals": intervals is not None,
+        **(metadata or {}),
     }
-    size = (folder / MODEL_FILE).stat().st_size
-    model = Model(signature=origin.signature, metadata={METADATA_KEY: about}, **ids)
-    model.model_size_bytes = size
+    signature = ModelSignature(
+        _input_schema(inputs, sample, heir_of and heir_of.inputs),
+        (heir_of and heir_of.outputs) or _output_schema(sample, answers.form),
+        ParamSchema(list(PARAMS)),
+    )
+    model = Model(signature=signature, metadata={METADATA_KEY: about}, **ids)
+    size = model.model_size_bytes = (folder / MODEL_FILE).stat().st_size
+    _add_flavors(model)
+    model.save(str(folder / "MLmodel"))
+    return size
+
+
+def _write_pickles(
+    folder: Path, estimator: Any, candidate: Candidate, inputs: Inputs, answers: Answers
+) -> None:
+    """Write the two pickles, with the code and the requirements that they need."""
+    marker = f"{uuid.uuid4().hex}.marker"
+    modules = dump(estimator, folder / MODEL_FILE, candidate.recipe.modules)
+    modules |= dump(Call(Served, (inputs, answers, marker)), folder / SERVED_FILE)
+    copy_code(folder / CODE, modules)
+    (folder / CODE / marker).write_text(f"{SERVED_FILE} finds {MODEL_FILE} by this file's name.\n")
+    pins = [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
+    _write_environment(folder, pins)
+
+
+def _input_schema(inputs: Inputs, sample: Sample, champion: Schema | None) -> Schema | None:
+    # MLflow's number types refuse whole numbers for floats and gaps in whole numbers, so the
+    # signature fixes the names and the model checks the values.
+    X = sample.table.take(np.arange(1)).raw()
+    if champion and not (champion.has_input_names() or inputs.kinds):
+        return champion
+    width = np.shape(X)[1] if inputs.dimensions > 1 else 1
+    names: list[Any] = list(inputs.kinds) or [None] * width
+    theirs = champion.input_dict() if champion and champion.has_input_names() else {}
+    columns = [theirs.get(name) or ColSpec(AnyType(), name) for name in names]
+    return None if sparse.issparse(X) else Schema(columns)
+
+
+def _output_schema(sample: Sample, form: Form) -> Schema:
+    own = _OUTPUT_TYPES.get(sample.take(np.arange(1)).labels().dtype.kind, DataType.string)
+    types = [own if label is None else DataType.double for label in form.columns]
+    names = form.names or [None] * len(types)
+    return Schema([ColSpec(kind, name) for kind, name in zip(types, names, strict=True)])
+
+
+def _add_flavors(model: Model) -> None:
     mlflow.pyfunc.add_to_model(
         model,
-        loader_module=f"{carried_name()}.pyfunc_loader",
+        loader_module="mlflow.sklearn",
+        model_path=SERVED_FILE,
+        # That loader's `predict` drops callers' parameters. This attribute is the Served itself.
+        predict_fn="sklearn_model",
         code=CODE,
         conda_env="conda.yaml",
         python_env="python_env.yaml",
@@ -102,8 +161,6 @@ def save_model(folder: Path, estimator: Any, recipe: Recipe, origin: Origin, **i
         serialization_format="cloudpickle",
         code=CODE,
     )
-    model.save(str(folder / "MLmodel"))
-    return size
 
 
 def _write_environment(folder: Path, pins: list[str]) -> None:

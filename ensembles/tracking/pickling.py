@@ -9,6 +9,8 @@ import shutil
 import sys
 import tempfile
 import types
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, invalidate_caches
 from pathlib import Path
@@ -26,12 +28,24 @@ from . import pyfunc_loader
 _PACKAGE = models.__name__.partition(".")[0]
 
 
+@dataclass(frozen=True)
+class Call:
+    """A value that is pickled as a call, so that the call is made when the pickle is read."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def __reduce__(self) -> Any:
+        return self.function, self.arguments
+
+
 def carried_name() -> str:
+    """The name of this release's copy of the models' code."""
     return CARRIED + digest(models_digest(), Path(pyfunc_loader.__file__).read_bytes())[:12]
 
 
 def copy_code(folder: Path, modules: set[str]) -> None:
-    """This release's copy, and that of any other release whose champion was refitted."""
+    """Copy this release's models code, and that of any other release that `modules` names."""
     tops = {name.partition(".")[0] for name in modules if name.startswith(CARRIED)}
     sources = {name: sys.modules[name].__path__[0] for name in tops}
     for name, source in (sources | {carried_name(): MODELS_FOLDER}).items():
@@ -74,6 +88,8 @@ def dump(value: Any, path: Path, own_modules: frozenset[str] = frozenset()) -> s
 
 
 class _Pickler(cloudpickle.Pickler):
+    """A pickler that refers to our classes by their carried names, and notes the modules used."""
+
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file, protocol=5)
         self.modules: set[str] = set()
@@ -84,6 +100,8 @@ class _Pickler(cloudpickle.Pickler):
         elif isinstance(thing, type | types.FunctionType):
             module = thing.__module__ or "__main__"
             self.modules.add(module)
+            if module == pyfunc_loader.__name__:
+                return resolve_name, (f"{carried_name()}.pyfunc_loader:{thing.__qualname__}",)
             if module.startswith((f"{models.__name__}.", CARRIED)):
                 # Even an unfitted member needs whatever its module imports.
                 used = vars(sys.modules[module]).values()

@@ -1,29 +1,45 @@
-"""What `mlflow.pyfunc` runs. It travels with every logged model, so it imports nothing of ours."""
+"""What `mlflow.pyfunc` runs. It travels with every logged model, so it imports nothing of ours.
+
+`mlflow.models.evaluate` asks for probabilities only of models that MLflow's own loaders load. So
+the scikit-learn loader opens a pickled `Served`, and obeys MLflow's switches in doing so.
+"""
 
 import pickle
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from mlflow.exceptions import MlflowException
 
-MODEL_FILE, INPUTS_FILE = "model.pkl", "inputs.pkl"
+MODEL_FILE, SERVED_FILE = "model.pkl", "served.pkl"
 
 
 class Served:
-    def __init__(self, folder: Path) -> None:
-        self.model = pickle.loads((folder / MODEL_FILE).read_bytes())
-        self.inputs = pickle.loads((folder / INPUTS_FILE).read_bytes())
+    """An estimator that takes raw rows and callers' parameters. Other attributes are its own.
 
-    def get_raw_model(self) -> Any:
-        return self.model
+    The estimator is not pickled a second time. It is read from beside the model's code folder,
+    which MLflow has put on `sys.path` and which holds a file named `marker`.
+    """
 
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+    def __init__(self, inputs: Any, answers: Any, marker: str) -> None:
+        self.inputs, self.answers = inputs, answers
+        code = next(Path(folder) for folder in sys.path if Path(folder, marker).is_file())
+        self.model = pickle.loads((code.resolve().parent / MODEL_FILE).read_bytes())
+
+    def __call__(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         try:
-            return self.inputs.answer(self.model, model_input, (params or {}).get("probabilities"))
+            return self.answers.of(self.model, self.inputs.typed(model_input), params or {})
         except ValueError as error:
             # The server passes on the message of no other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
+    def __getattr__(self, name: str) -> Any:
+        if name == "model":  # Asked for while a copy is being unpickled.
+            raise AttributeError(name)
+        found = getattr(self.model, name)
+        takes_rows = name.startswith("predict") or name in ("score", "decision_function")
+        return self._on_raw_rows(found) if takes_rows else found
 
-def _load_pyfunc(path: str) -> Served:
-    return Served(Path(path))
+    def _on_raw_rows(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda X, *more, **options: method(self.inputs.typed(X), *more, **options)

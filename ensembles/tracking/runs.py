@@ -24,7 +24,7 @@ from ..report.markdown import escape_markdown
 from . import experiments
 from .connection import is_missing, redact
 from .layout import DATA_TAG, DESCRIPTION, PROCESS_TAG, STAMP_TAG, SYNTHETIC_TAG
-from .packaging import Origin, save_model
+from .packaging import save_model
 from .processes import condition, this_process
 
 # Another machine's process cannot be looked up, so its run counts as killed after this long.
@@ -129,18 +129,20 @@ class Tracker:
                 self.client.log_artifacts(run_id, folder)
 
     def log_model(
-        self, run_id: str, estimator: Any, candidate: Candidate, problem: Problem, rows: np.ndarray
+        self,
+        run_id: str,
+        estimator: Any,
+        candidate: Candidate,
+        problem: Problem,
+        rows: np.ndarray,
+        **extras: Any,
     ) -> tuple[str, int]:
         """Log the candidate as fitted on `rows`. Returns the logged model's ID and size."""
         logged = self.client.create_logged_model(self._experiment_of(run_id), "model", run_id)
-        model_id, about = logged.model_id, problem.origin
-        first = candidate.sample.take(rows[:1])
-        provenance = problem.provenance(candidate.sample, rows)
-        spelt = about.spelling, about.read, about.target, about.synthetic
-        origin = Origin(first.table.raw(), first.labels(), provenance, *spelt)
+        model_id = logged.model_id
         with tempfile.TemporaryDirectory() as folder:
             ids = {"run_id": run_id, "model_id": model_id, "model_uuid": model_id}
-            size = save_model(Path(folder), estimator, candidate.recipe, origin, **ids)
+            size = save_model(Path(folder), estimator, candidate, problem, rows, **extras, **ids)
             self.client.log_model_artifacts(model_id, folder)
         self.client.finalize_logged_model(model_id, "READY")
         self.client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])

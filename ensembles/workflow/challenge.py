@@ -18,7 +18,7 @@ from ..promotion.fairness import opponent
 from ..promotion.guardrails import check_guardrails
 from ..promotion.outcome import with_outcome
 from ..promotion.precedent import overruled, standing_verdict, was_rolled_back
-from ..promotion.safeguards import breaks_callers, fails_to_reproduce
+from ..promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new_inputs
 from ..promotion.served import predict_rows, predict_table
 from ..report.gathering import gather_board, gather_details
 from ..report.records import Report
@@ -90,8 +90,9 @@ def _challenge_once(
         return (
             was_rolled_back(winner, registry.rolled_back(), own_recipe)
             or overruled(history, against, key)
-            or fails_to_reproduce(problem, packaged(name), rows, judged)
+            or (champion and needs_new_inputs(packaged(name), champion))
             or (champion and breaks_callers(problem, packaged(name), champion))
+            or fails_to_reproduce(problem, packaged(name), rows, judged)
         )
 
     attempt = attempt_number(history, against, data, key)
