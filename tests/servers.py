@@ -63,10 +63,11 @@ def postgres():
 
 
 @contextmanager
-def mlflow_server(folder, store=None):
+def mlflow_server(folder, store=None, admin_password=None):
     """Yields the URL of a server that proxies artifacts, which it keeps in `folder`.
 
     `store` is a database URI, by default `folder`/mlflow.db: copy `empty_store` there to save time.
+    With `admin_password` it has basic auth, and every user may read everything.
     """
     folder, port = Path(folder), free_port()
     url = f"http://127.0.0.1:{port}"
@@ -77,10 +78,22 @@ def mlflow_server(folder, store=None):
         *("--artifacts-destination", str(folder / "artifacts")),
     ]
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "PYTEST_"))}
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    if admin_password:
+        command += ["--app-name", "basic-auth"]
+        (folder / "auth.ini").write_text(
+            "[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///auth.db\n"
+            f"admin_username = admin\nadmin_password = {admin_password}\n"
+            # Or each request would hash a password.
+            "auth_cache_ttl_seconds = 600\n"
+        )
+        settings |= {
+            "MLFLOW_AUTH_CONFIG_PATH": str(folder / "auth.ini"),
+            "MLFLOW_FLASK_SERVER_SECRET_KEY": "for tests",
+        }
     log = folder / "server.log"
     with service(
-        command, log, answers(f"{url}/health"), signal.SIGKILL, cwd=folder, env=inherited | quiet
+        command, log, answers(f"{url}/health"), signal.SIGKILL, cwd=folder, env=inherited | settings
     ):
         yield url
 

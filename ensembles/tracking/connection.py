@@ -1,32 +1,63 @@
-"""Reaching MLflow, or saying within seconds why it cannot be reached."""
+"""Connecting to MLflow, and telling its failures apart: unreachable, forbidden or missing."""
 
+import os
 import re
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from urllib.parse import quote, unquote, unquote_plus
+from typing import Any
 
 import mlflow
 import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from mlflow.utils.credentials import get_default_host_creds
-from mlflow.utils.rest_utils import http_request
 
+from ..data import credentials
 from ..errors import UserError
+from .private import ask_once
 
 TIMEOUT = 5
-_USERINFO = re.compile(r"(?<=://)[^\s/]*@")
-_SECRET_PARAMETER = re.compile(
-    r"(?i)(?<=[?&;])([\w.-]*(?:password|passwd|pwd|secret|token|key)=)([^&;\s'\"]+)"
-)
-# Shorter secrets are hidden inside URIs only: elsewhere they are likelier to be ordinary text.
-_DISTINCTIVE = 6
+# MLflow's own settings wait four minutes for each request to a dead server; these, 13 seconds.
+_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+
+
+@contextmanager
+def connected() -> Iterator[MlflowClient]:
+    """Connect for the length of a block, in which a lost server or a refusal is a UserError."""
+    client = connect()
+    servers = {uri for uri in (client.tracking_uri, mlflow.get_registry_uri()) if is_server(uri)}
+    added = {name: value for name, value in _PATIENCE.items() if servers and name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield client
+    except Exception as error:
+        if is_denied(error):
+            raise UserError(
+                "MLflow denied permission. Reading needs READ, and a change needs EDIT, on the "
+                "registered model and on the experiment. Ask their owner for that; "
+                "MLFLOW_EXPERIMENT_NAME chooses an experiment of your own."
+            ) from None
+        # A failed download or upload comes in many wrappings, so ask the server itself.
+        for uri in servers:
+            try:
+                _probe_server(uri)
+            except UserError as cause:
+                raise UserError(
+                    redact(
+                        f"Lost the MLflow server {uri}: {cause}. Run the same command again when "
+                        "it is back: a rerun resumes, with the fits that were finished."
+                    )
+                ) from None
+        raise
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 def connect() -> MlflowClient:
-    """A client whose tracking store and registry both answer."""
+    """Return a client whose tracking store and registry both answer."""
     tracking, registry = mlflow.get_tracking_uri(), mlflow.get_registry_uri()
     uri = tracking
     try:
@@ -46,19 +77,8 @@ def connect() -> MlflowClient:
 
 
 def redact(text: str) -> str:
-    """`text` without the user names and passwords of any URI in it, nor of MLflow's elsewhere."""
-    for uri in {mlflow.get_tracking_uri(), mlflow.get_registry_uri()}:
-        secrets = [value for _, value in _SECRET_PARAMETER.findall(uri)]
-        # Taken whole, since an unescaped password may hold spaces and slashes.
-        userinfo = _SECRET_PARAMETER.sub("", uri).partition("://")[2].rpartition("@")[0]
-        if userinfo and not userinfo.startswith("/"):
-            text = text.replace(f"://{userinfo}@", "://")
-            secrets.append(userinfo.partition(":")[2])
-        for secret in secrets:
-            for spelling in (secret, unquote(secret), unquote_plus(secret), quote(secret, safe="")):
-                if len(spelling) >= _DISTINCTIVE:
-                    text = text.replace(spelling, "***")
-    return _SECRET_PARAMETER.sub(r"\1***", _USERINFO.sub("", text))
+    """Return `text` without the credentials of any URL in it, nor MLflow's in any spelling."""
+    return credentials.redact(text, mlflow.get_tracking_uri(), mlflow.get_registry_uri())
 
 
 def is_store_error(error: Exception) -> bool:
@@ -66,9 +86,45 @@ def is_store_error(error: Exception) -> bool:
     return isinstance(error, MlflowException | sqlalchemy.exc.SQLAlchemyError)
 
 
+def is_server(uri: str) -> bool:
+    """Whether `uri` is the address of an MLflow server, and not of a database or of Databricks."""
+    return uri.startswith(("http:", "https:"))
+
+
+def is_missing(error: Exception) -> bool:
+    """Whether the store answered that there is no such thing. No other failure means that."""
+    # Unity Catalog also uses the shorter code.
+    return getattr(error, "error_code", None) in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND")
+
+
+def is_denied(error: Exception) -> bool:
+    """Whether the store refused for want of permission."""
+    return getattr(error, "error_code", None) == "PERMISSION_DENIED"
+
+
+def unless_missing(read: Callable[..., Any], *args: Any) -> Any:
+    """Return `read(*args)`, or None if the store has no such thing."""
+    try:
+        return read(*args)
+    except MlflowException as error:
+        if is_missing(error):
+            return None
+        raise
+
+
+@contextmanager
+def unless_denied() -> Iterator[None]:
+    """Leave the block quietly if the store refuses for want of permission."""
+    try:
+        yield
+    except MlflowException as error:
+        if not is_denied(error):
+            raise
+
+
 def _probe(uri: str) -> None:
     scheme = re.split("[:+]", uri)[0]
-    if scheme in ("http", "https"):
+    if is_server(uri):
         _probe_server(uri)
     elif scheme == "sqlite":
         _probe_sqlite(uri)
@@ -89,15 +145,7 @@ def _probe(uri: str) -> None:
 
 def _probe_server(uri: str) -> None:
     try:
-        response = http_request(
-            get_default_host_creds(uri),
-            "/api/2.0/mlflow/experiments/get",
-            "GET",
-            params={"experiment_id": "0"},
-            max_retries=0,
-            timeout=TIMEOUT,
-            raise_on_status=False,
-        )
+        response = ask_once(uri, TIMEOUT)
     except MlflowException as error:
         problem = (
             "its TLS handshake failed" if "SSLError" in error.message else "it does not answer"

@@ -1,28 +1,20 @@
-"""What a recorded event does to the registry. Every step may safely be done again."""
+"""What a recorded event does to aliases, stages, tags and descriptions.
 
-import html
-import re
+Every step may safely be done again, and needs no more than permission to edit the model.
+"""
+
 from collections.abc import Sequence
 
-from mlflow.entities.model_registry import ModelVersion
-
+from .connection import unless_denied
+from .descriptions import about_model, headline, with_status, with_successor, with_usage
 from .history import Event
 from .registered_model import CHALLENGER, CHAMPION, RegisteredModel, Snapshot
 
 _VERDICT_TAGS = ("outcome", "gain", "p", "p_adjusted")
-_DESCRIPTION_LIMIT = 5000
-# The first paragraph of a description, where it is an earlier status.
-_STATUS = re.compile(r"\A\*\*[^\n]*\(ensembles, [^\n]*\)(\n\n|\Z)")
-_CROWNED = {
-    "baseline": "Registered as the baseline",
-    "promotion": "Promoted",
-    "override": "Promoted by override",
-    "rollback": "Restored by a rollback",
-    "adoption": "Adopted as the champion",
-}
 
 
 def has_effects(event: Event) -> bool:
+    """Whether `event` changes the registry, beyond being recorded."""
     return event.crowns or (
         event.kind == "challenge" and event.version not in (None, event.champion)
     )
@@ -30,73 +22,65 @@ def has_effects(event: Event) -> bool:
 
 def apply(model: RegisteredModel, events: Sequence[Event], before: Snapshot) -> None:
     """Carry out one commit: a single event, or a challenge and its promotion."""
-    event = events[-1]
+    event, tested_now = events[-1], events[0].kind == "challenge"
     # A person may have deleted the version or moved the alias since an interruption.
     if event.version is None or (entry := model.get(event.version)) is None:
         return
     expected = (None, event.champion, event.version if event.crowns else None)
     if before.aliases.get(CHAMPION) not in expected:
         return
-    version = model.to_version(entry)
-    challenger = before.aliases.get(CHALLENGER)
-    challenged = events[0].kind == "challenge"
+    number, challenger = event.version, before.aliases.get(CHALLENGER)
+    # A waiting challenger outlasts a refresh, so that it can go on collecting evidence.
+    supersedes = tested_now and not event.refreshes
     if event.crowns:
-        _crown(model, version.number, event, before)
-    if challenged and challenger is not None and challenger != version.number:
-        previous = model.get(challenger)
-        if previous is not None and previous.current_stage == "Staging":
-            model.set_stage(challenger, "Archived")
+        _crown(model, number, event)
+    if supersedes and challenger is not None and challenger not in (number, event.champion):
+        waiting = model.get(challenger)
+        if waiting is not None and waiting.current_stage in ("Staging", None):
+            _archive(model, challenger, f"Replaced by version {number}.", event)
     if not event.crowns:
-        model.set_stage(version.number, "Staging")
-        model.set_alias(CHALLENGER, version.number)
-    elif challenger is not None and (challenged or challenger == version.number):
-        model.set_alias(CHALLENGER, None)
-    if challenged:
+        model.set_stage(number, "Staging")
+        model.set_alias(CHALLENGER, number)
+    elif challenger is not None and (supersedes or challenger in (number, event.champion)):
+        _retire_challenger_alias(model, number)
+    if tested_now:
         verdict = event.verdict or {}
         tags = {f"ensembles.{key}": _tag(verdict.get(key)) for key in _VERDICT_TAGS}
-        model.set_version_tags(version, tags)
-    _describe(model, entry, _headline(event), event)
+        model.set_version_tags(model.to_version(entry), tags)
+    link = model.evidence_link(event.run_id, report=bool(event.verdict)) if event.run_id else ""
+    text = with_status(entry.description or "", headline(event), event, link, tested_now)
+    model.set_description(number, with_usage(text, model.name, number))
+    if not before.description:
+        model.describe(about_model(model.name))
 
 
-def _crown(model: RegisteredModel, number: int, event: Event, before: Snapshot) -> None:
+def _crown(model: RegisteredModel, number: int, event: Event) -> None:
     # The alias moves in one step, so it always points at a whole model.
     model.set_alias(CHAMPION, number)
     model.set_stage(number, "Production")
-    if event.champion is None or event.champion == number:
+    if event.champion is not None and event.champion != number:
+        said = "Rolled back to" if event.kind == "rollback" else "Replaced by"
+        _archive(model, event.champion, f"{said} version {number}.", event)
+
+
+def _archive(model: RegisteredModel, number: int, title: str, event: Event) -> None:
+    if (entry := model.get(number)) is None:
         return
-    archived = event.champion == before.production
-    if (not archived or event.kind == "rollback") and (old := model.get(event.champion)):
-        if not archived:
-            model.set_stage(event.champion, "Archived")
-        if event.kind == "rollback":
-            _describe(model, old, f"Rolled back to version {number}", event)
+    text = entry.description or ""
+    if event.kind == "rollback":
+        model.set_description(number, with_status(text, title, event, "", False))
+    elif not text.startswith(title):
+        model.set_description(number, with_successor(text, title, event))
+    if entry.current_stage != "Archived":
+        model.set_stage(number, "Archived")
 
 
-def _headline(event: Event) -> str:
-    if event.crowns:
-        replaced = event.champion not in (None, event.version)
-        return _CROWNED[event.kind] + (f", replacing version {event.champion}" if replaced else "")
-    return "Passed, and awaits approval" if event.passed else "Kept out"
-
-
-def _describe(model: RegisteredModel, entry: ModelVersion, headline: str, event: Event) -> None:
-    """Put the status above whatever else the description says."""
-    reasons = ((event.verdict or {}).get("reason"), event.reason)
-    parts = [f"**{headline}.**", *(_as_text(reason) for reason in reasons if reason)]
-    if event.run_id:
-        parts.append(f"[Evidence](#/runs/{event.run_id})")
-    parts.append(f"(ensembles, {_as_text(event.who)}, {event.when})")
-    status, rest = " ".join(parts), _STATUS.sub("", entry.description or "")
-    text = f"{status}\n\n{rest}".strip()
-    # Somebody's long description is worth more than a status that the history repeats.
-    if len(text) <= _DESCRIPTION_LIMIT:
-        model.set_description(int(entry.version), text)
-
-
-def _as_text(text: str) -> str:
-    """One line that Markdown shows as written."""
-    line = html.escape(" ".join(text.split())[:1000], quote=False)
-    return re.sub(r"[\\`*_\[\]~|]", r"\\\g<0>", line)
+def _retire_challenger_alias(model: RegisteredModel, champion: int) -> None:
+    with unless_denied():
+        model.set_alias(CHALLENGER, None)
+        return
+    # An editor may move an alias but not delete it. On the champion it means "no challenger".
+    model.set_alias(CHALLENGER, champion)
 
 
 def _tag(value: object) -> str | None:

@@ -1,4 +1,4 @@
-"""What happened to a registered model: events, kept as the parameters of dedicated runs.
+"""A registered model's history: its events, stored as the parameters of dedicated runs.
 
 Parameters can be written only once, a batch of them is one transaction, and a run's are read in
 one request.
@@ -6,25 +6,29 @@ one request.
 
 import getpass
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from mlflow import MlflowClient
 from mlflow.entities import Param, Run
-from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
+from .connection import unless_denied, unless_missing
+from .experiments import create_keeper_run
 
 FORMAT = 1
 EXPERIMENT = "ensembles-history"
 # Events in one run, after which the next run takes over.
 PAGE = 1000
-_PARAMETER_LIMIT = 6000
+# Characters in one parameter. A longer event continues in the next, up to this many.
+_PARAMETER_LIMIT, _MOST_PARTS = 6000, 10
 _FORMAT, _PREVIOUS = "format", "previous"
 
-Kind = Literal["baseline", "challenge", "promotion", "override", "rollback", "adoption"]
+Kind = Literal[
+    "baseline", "challenge", "promotion", "override", "rollback", "restoration", "adoption"
+]
 
 
 def _user() -> str:
@@ -40,7 +44,11 @@ def _now() -> str:
 
 @dataclass(frozen=True)
 class Event:
-    """`version` is the version concerned, and `champion` the one that held the title before."""
+    """One thing that happened to a registered model.
+
+    `version` is the version concerned, and `champion` the one that held the title before.
+    `new_inputs` names the columns that alone kept a winner out, since the champion lacks them.
+    """
 
     kind: Kind
     version: int | None = None
@@ -52,13 +60,21 @@ class Event:
     reason: str | None = None
     who: str = field(default_factory=_user)
     when: str = field(default_factory=_now)
+    new_inputs: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the event as plain values, for JSON."""
         return asdict(self)
 
     @property
     def passed(self) -> bool:
+        """Whether the verdict allows a promotion."""
         return bool(self.verdict and self.verdict.get("passed"))
+
+    @property
+    def refreshes(self) -> bool:
+        """Whether the event promoted the champion's own recipe, trained on newer rows."""
+        return self.kind == "promotion" and (self.verdict or {}).get("comparison") == "refresh"
 
     @property
     def crowns(self) -> bool:
@@ -68,21 +84,37 @@ class Event:
         return self.kind != "challenge"
 
 
-def rolled_back(events: Sequence[Event]) -> list[int]:
-    """The versions that were rolled back and have not been made champion since."""
-    numbers: list[int] = []
-    for event in events:
+def successions(events: Sequence[Event], champion: int | None) -> list[Event]:
+    """Return the events that changed the champion, oldest first.
+
+    Where a person moved the alias outside ensembles, an override stands for that. `champion` is
+    the present one.
+    """
+    found: list[Event] = []
+    for event in [*events, Event("challenge", champion=champion)]:
+        if found and event.champion not in (None, holder := found[-1].version):
+            why = "moved outside ensembles"
+            found.append(Event("override", event.champion, holder, reason=why, who="somebody"))
         if event.crowns:
-            numbers = [number for number in numbers if number != event.version]
-        if event.kind == "rollback" and event.champion is not None:
-            numbers.append(event.champion)
-    return numbers
+            found.append(event)
+    return found
 
 
-def former_champions(events: Sequence[Event]) -> list[int]:
-    """The versions that have held the title and were not rolled back, latest first."""
-    barred = rolled_back(events)
-    holders = (n for e in reversed(events) if e.crowns for n in (e.version, e.champion))
+def displaced(changes: Sequence[Event]) -> dict[int, Event]:
+    """Map each version that a person took out, and that is still out, to the event that did it."""
+    out: dict[int, Event] = {}
+    for event in changes:
+        if event.kind in ("rollback", "override") and event.champion is not None:
+            out[event.champion] = event
+        if event.version is not None:
+            out.pop(event.version, None)
+    return out
+
+
+def former_champions(changes: Sequence[Event]) -> list[int]:
+    """Return the versions that have held the title and were not rolled back, latest first."""
+    barred = [number for number, event in displaced(changes).items() if event.kind == "rollback"]
+    holders = (number for e in reversed(changes) for number in (e.version, e.champion))
     return [n for n in dict.fromkeys(holders) if n is not None and n not in barred]
 
 
@@ -95,44 +127,40 @@ class History:
         while head:
             self._pages.append(self._read_page(head))
             head = self._pages[-1].data.tags.get(_PREVIOUS)
-        stored = sorted(item for page in self._pages for item in page.data.params.items())
+        stored = sorted(item for page in self._pages for item in _joined(page.data.params).items())
         self.events = [_decode(text) for _, text in stored]
 
-    def writable_run(self) -> str:
-        """The run to append to. The caller must record a new one as the head before appending."""
-        if self._pages and len(self._pages[0].data.params) < PAGE:
-            info = self._pages[0].info
-            if info.lifecycle_stage != "active":
-                self._experiment()
-                self._client.restore_run(info.run_id)
-            return info.run_id
-        tags = {
-            _FORMAT: str(FORMAT),
-            "mlflow.note.content": "A registered model's history. Do not delete this run.",
-        }
+    def append(self, events: Sequence[Event], set_head: Callable[[str], None]) -> None:
+        """Record `events`, all or none. If that takes a new run, `set_head` gets its ID first."""
+        numbered = enumerate(events, len(self.events))
+        records = [part for number, event in numbered for part in _encode(number, event)]
+        # Events are ordered by their numbers, so any run that this user may write to will do.
+        for page in (page for page in self._pages if len(page.data.params) < PAGE):
+            with unless_denied():
+                if page.info.lifecycle_stage != "active":
+                    self._restore(page)
+                self._client.log_batch(page.info.run_id, params=records, synchronous=True)
+                return
+        tags = {_FORMAT: str(FORMAT)}
         if self._pages:
             tags[_PREVIOUS] = self._pages[0].info.run_id
-        run = self._client.create_run(self._experiment(), tags=tags, run_name=self._name)
-        # `set_terminated` would print the tracking URI on standard output.
-        self._client.update_run(run.info.run_id, status="FINISHED")
-        return run.info.run_id
+        about = "A registered model's history."
+        run_id = create_keeper_run(self._client, EXPERIMENT, self._name, about, tags)
+        set_head(run_id)
+        self._client.log_batch(run_id, params=records, synchronous=True)
 
-    def numbered(self, events: Sequence[Event]) -> list[Param]:
-        """The parameters that append `events`."""
-        numbers = enumerate(events, len(self.events))
-        return [Param(f"{number:08d}", _encode(event)) for number, event in numbers]
+    def _restore(self, page: Run) -> None:
+        if self._client.get_experiment(page.info.experiment_id).lifecycle_stage != "active":
+            self._client.restore_experiment(page.info.experiment_id)
+        self._client.restore_run(page.info.run_id)
 
     def _read_page(self, run_id: str) -> Run:
-        try:
-            run = self._client.get_run(run_id)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                raise
+        if (run := unless_missing(self._client.get_run, run_id)) is None:
             raise UserError(
                 f"The history of {self._name!r} is in run {run_id}, which this tracking store "
                 "does not have. Set MLFLOW_TRACKING_URI to the store that has it, or delete the "
                 "registered model's tag ensembles.history to start a new history."
-            ) from None
+            )
         if (found := run.data.tags.get(_FORMAT)) != str(FORMAT):
             raise UserError(
                 f"The history of {self._name!r} has format {found}, and this release reads "
@@ -140,34 +168,24 @@ class History:
             )
         return run
 
-    def _experiment(self) -> str:
-        # Databricks names experiments by their path in the workspace.
-        folder = "/Shared/" if self._client.tracking_uri.startswith("databricks") else ""
-        name = folder + EXPERIMENT
-        if (experiment := self._client.get_experiment_by_name(name)) is None:
-            try:
-                return self._client.create_experiment(name)
-            except MlflowException:
-                # Another model's first event may have created it meanwhile.
-                if (experiment := self._client.get_experiment_by_name(name)) is None:
-                    raise
-        if experiment.lifecycle_stage != "active":
-            self._client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
 
-
-def _encode(event: Event) -> str:
-    record = event.to_dict()
-    if event.verdict and len(event.verdict.get("reason") or "") > 2000:
-        # The evidence run has all of it.
-        record["verdict"]["reason"] = event.verdict["reason"][:2000] + "…"
-    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
-    if len(text) > _PARAMETER_LIMIT:
-        excess = len(text) - _PARAMETER_LIMIT
+def _encode(number: int, event: Event) -> list[Param]:
+    text = json.dumps(event.to_dict(), ensure_ascii=False, separators=(",", ":"))
+    if (excess := len(text) - _PARAMETER_LIMIT * _MOST_PARTS) > 0:
         raise UserError(
             f"This event is {excess} characters too long to record. Shorten its reason."
         )
-    return text
+    parts = [text[at : at + _PARAMETER_LIMIT] for at in range(0, len(text), _PARAMETER_LIMIT)]
+    return [Param(f"{number:08d}" + f".{n}" * bool(n), part) for n, part in enumerate(parts)]
+
+
+def _joined(parameters: dict[str, str]) -> dict[str, str]:
+    """Map each event's number to its whole text."""
+    texts: dict[str, str] = {}
+    for key, part in sorted(parameters.items()):
+        number = key.partition(".")[0]
+        texts[number] = texts.get(number, "") + part
+    return texts
 
 
 def _decode(text: str) -> Event:

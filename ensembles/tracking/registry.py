@@ -1,26 +1,29 @@
-"""Who the champion is, and the only ways to change that.
+"""The registry of one model: who its champion is, and the only ways to change that.
 
 A change takes the lock, marks the model as pending, records its events, carries them out and
 removes the mark. Recording is the point of no return: whoever finds a mark finishes what was
 recorded, and drops the rest.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
 from . import effects
-from .history import Event, History, former_champions, rolled_back
+from .connection import unless_denied
+from .history import Event, History, Kind, displaced, former_champions, successions
+from .lock import Busy
 from .registered_model import CHALLENGER, CHAMPION, FINGERPRINT, RegisteredModel, Snapshot, Version
+from .sources import Source, link_logged_model, registrable
 
 __all__ = ["AttemptsMoved", "ChampionMoved", "Outdated", "Registry", "Version"]
 
 HISTORY, PENDING = "ensembles.history", "ensembles.pending"
-_FORCE = "`ensembles promote --version N --force --reason TEXT`"
 
 
 class Outdated(Exception):
@@ -39,44 +42,79 @@ class Disputed(UserError):
     """Aliases and stages name no single champion."""
 
 
-class Registry:
-    """One registered model. Use an instance from one thread at a time."""
+class DoesNotLoad(UserError):
+    """A version cannot become the champion, because its callers could not load it."""
 
-    def __init__(self, client: MlflowClient, name: str) -> None:
+
+def must_load(version: Version) -> None:
+    """Download and load a version as its callers would, and raise UserError if that fails."""
+    # Imported here, because listing a history needs none of the libraries that loading does.
+    from .loading import Pulled
+
+    _ = Pulled(version.uri).pyfunc
+
+
+class Registry:
+    """The champion, challenger and history of one registered model.
+
+    No version becomes the champion unless `check` returns without a UserError. With `wait` off,
+    a read never waits for somebody's change to end. Use an instance from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        client: MlflowClient,
+        name: str,
+        check: Callable[[Version], object] = must_load,
+        wait: bool = True,
+    ) -> None:
         self.name = name
-        self._client = client
+        self._client, self._check, self._wait = client, check, wait
         self._model = RegisteredModel(client, name)
 
     def champion(self) -> Version | None:
-        try:
-            number = self._champion_in(self._settled())
-        except Disputed:
-            # A read that overlaps a promotion can see half of it.
-            number = self._champion_in(self._settled())
+        """Return the version in production, if there is one."""
+        number = self._read()[1]
         return None if number is None else self.version(number)
 
     def challenger(self) -> Version | None:
-        number = self._settled().aliases.get(CHALLENGER)
+        """Return the version that waits in Staging, if there is one."""
+        number = _challenger_in(self._settled())
         return None if number is None else self.version(number)
 
+    def previous(self) -> Version | None:
+        """Return the champion before this one, which a rollback would restore, if there is one."""
+        state, champion = self._read()
+        return next(self._former(self._history(state), champion), None)
+
     def version(self, number: int) -> Version:
+        """Return a version by its number, or raise UserError."""
         if not 0 < number < 2**31 or (entry := self._model.get(number)) is None:
             raise UserError(
-                f"{self.name!r} has no version {number}. `ensembles history` shows its versions."
+                f"{self.name!r} has no version {number}. "
+                f"{self._command('history')} shows its versions."
             )
         return self._model.to_version(entry)
 
-    def find(self, fingerprint: str) -> Version | None:
-        return self._model.find(fingerprint)
-
     def history(self) -> list[Event]:
-        """Oldest first."""
+        """Return every recorded event, oldest first."""
         return self._history(self._settled()).events
 
+    def displaced(self) -> list[tuple[Version, Event]]:
+        """Return the versions that a person took out and has not restored, each with its event."""
+        state, champion = self._read()
+        out = displaced(successions(self._history(state).events, champion))
+        entries = ((self._model.get(number), event) for number, event in out.items())
+        return [(self._model.to_version(entry), event) for entry, event in entries if entry]
+
     def rolled_back(self) -> list[Version]:
-        """The versions that were rolled back and not since forced."""
-        entries = (self._model.get(number) for number in rolled_back(self.history()))
-        return [self._model.to_version(entry) for entry in entries if entry is not None]
+        """Return the versions that were rolled back and not since forced."""
+        return [version for version, event in self.displaced() if event.kind == "rollback"]
+
+    def needs_baseline(self) -> bool:
+        """Whether there is no champion, and never was one other than a baseline."""
+        state, champion = self._read()
+        return champion is None and _only_baselines(self._history(state))
 
     def register(
         self,
@@ -88,26 +126,56 @@ class Registry:
         tags: dict[str, str],
         description: str,
     ) -> Version:
-        """The version with this fingerprint, with these tags. It is created if there is none."""
+        """Register the model at the URI `source`, unless a version has its fingerprint.
+
+        Such a version gets `tags` and is returned. One whose files are lost does not count.
+        """
         with self._locked() as state:
             if not state.exists:
                 self._model.create()
-            elif existing := self.find(fingerprint):
-                if tags.items() <= existing.tags.items():
-                    return existing
-                self._model.set_version_tags(existing, dict(tags))
-                return self.version(existing.number)
+            elif (known := self._model.find(fingerprint)) and (
+                known.source == source or self._loads(known)
+            ):
+                self._model.set_version_tags(known, dict(tags))
+                return replace(known, tags=known.tags | tags)
+            accepted = registrable(self._client, Source(source, run_id, model_id), self.name)
             tags = {**tags, FINGERPRINT: fingerprint}
-            return self._model.add_version(source, run_id, model_id, tags, description)
+            version = self._model.add_version(accepted, tags, description)
+            if accepted.model_id:
+                link_logged_model(self._client, accepted.model_id, self.name, version.number)
+            return version
 
     def install_baseline(self, version: Version, event: Event) -> bool:
-        """Make `version` the champion, unless there is one by now."""
+        """Make `version` the champion if the model still needs a baseline, and say whether."""
         with self._locked() as state:
-            if self._champion_in(state) is not None:
+            history = self._history(state)
+            if self._champion_in(state) is not None or not _only_baselines(history):
                 return False
             event = replace(event, kind="baseline", version=version.number, champion=None)
-            self._commit(state, self._history(state), event)
+            self._commit(state, history, event)
             return True
+
+    def restore(self) -> Event | None:
+        """If the champion was deleted, bring back the latest former champion that loads.
+
+        A baseline stays out, since it may be a mere constant, as does what a person took out.
+        """
+        if self._read()[1] is not None:
+            return None
+        with self._locked() as state:
+            history = self._history(state)
+            changes = successions(history.events, None)
+            lost = changes[-1].version if changes else None
+            if lost is None or self._champion_in(state) is not None or self._model.get(lost):
+                return None
+            barred = {*displaced(changes), *(e.version for e in changes if e.kind == "baseline")}
+            for version in self._former(history, None):
+                if version.number not in barred and self._loads(version):
+                    why = f"Version {lost} was deleted, so version {version.number} is back."
+                    event = Event("restoration", version.number, lost, reason=why)
+                    self._commit(state, history, event)
+                    return event
+        return None
 
     def conclude(
         self,
@@ -131,19 +199,24 @@ class Registry:
             if (promote or event.passed) and any(unseen):
                 raise AttemptsMoved(f"{self.name!r} was challenged by others meanwhile.")
             if promote and number is not None and number != against:
-                self._refuse_rolled_back(number, history)
+                self._refuse_rolled_back(number, history, against)
                 self._commit(state, history, event, replace(event, kind="promotion"))
             else:
                 self._commit(state, history, event)
 
     def promote(
-        self, number: int | None = None, *, force: bool = False, reason: str | None = None
+        self,
+        number: int | None = None,
+        *,
+        force: bool = False,
+        reason: str | None = None,
+        allow_new_inputs: bool = False,
     ) -> Event:
         """Approve a version that passed against the present champion, or force any version."""
         if force and not (reason and reason.strip()):
             raise UserError("--force needs --reason TEXT, which the history keeps.")
         with self._locked(existing=True) as state:
-            number = state.aliases.get(CHALLENGER) if number is None else number
+            number = _challenger_in(state) if number is None else number
             if number is None:
                 raise UserError(f"{self.name!r} has no challenger. Name one with --version.")
             self.version(number)
@@ -155,13 +228,15 @@ class Registry:
                     raise
                 champion = state.aliases.get(CHAMPION, state.production)
             history = self._history(state)
-            tests = [e for e in history.events if e.kind == "challenge" and e.version == number]
-            test = tests[-1] if tests else Event("challenge")
+            own = [event for event in history.events if event.version == number]
+            test = next((e for e in reversed(own) if e.kind == "challenge"), Event("challenge"))
             if not force:
-                self._refuse_rolled_back(number, history)
-                self._refuse_unearned(number, test, champion)
+                self._refuse_rolled_back(number, history, champion)
+                spent = next((e.crowns for e in reversed(own) if e.crowns or e is test), False)
+                self._refuse_unearned(number, test, champion, spent, allow_new_inputs)
             evidence = test.run_id, test.data, test.key, test.verdict
-            event = Event("override" if force else "promotion", number, champion, *evidence, reason)
+            kind: Kind = "override" if force else "promotion"
+            event = Event(kind, number, champion, *evidence, reason, new_inputs=test.new_inputs)
             self._commit(state, history, event)
             return event
 
@@ -169,12 +244,21 @@ class Registry:
         """Restore the latest former champion that was not itself rolled back or deleted."""
         with self._locked(existing=True) as state:
             champion, history = self._champion_in(state), self._history(state)
-            for number in former_champions(history.events):
-                if number != champion and self._model.get(number) is not None:
-                    event = Event("rollback", number, champion, reason=reason)
-                    self._commit(state, history, event)
-                    return event
-        raise UserError(f"{self.name!r} has no earlier champion. Choose a version with {_FORCE}.")
+            former = self._former(history, champion)
+            if (version := next(former, None)) is None:
+                raise UserError(
+                    f"{self.name!r} has no earlier champion. Choose a version with {self._force()}."
+                )
+            event = Event("rollback", version.number, champion, reason=reason)
+            try:
+                self._commit(state, history, event)
+            except DoesNotLoad as error:
+                # Going further back unasked could put a far weaker model in production.
+                if older := next(former, None):
+                    advice = f"To go further back, run {self._force(older.number)}."
+                    raise DoesNotLoad(f"{error} {advice}") from None
+                raise
+            return event
 
     def adopt(self, number: int | None, tags: dict[str, str], event: Event) -> Version:
         """Tag a version (by default the champion), and make it the champion if there is none."""
@@ -188,29 +272,61 @@ class Registry:
             self._commit(state, history, event)
             return self.version(number)
 
-    def _refuse_rolled_back(self, number: int, history: History) -> None:
-        if number in rolled_back(history.events):
+    def _refuse_rolled_back(self, number: int, history: History, champion: int | None) -> None:
+        event = displaced(successions(history.events, champion)).get(number)
+        if event and event.kind == "rollback":
             raise UserError(
-                f"Version {number} of {self.name!r} was rolled back. Only {_FORCE} restores it."
+                f"Version {number} of {self.name!r} was rolled back. "
+                f"Only {self._force(number)} restores it."
             )
 
-    def _refuse_unearned(self, number: int, test: Event, champion: int | None) -> None:
+    def _refuse_unearned(
+        self, number: int, test: Event, champion: int | None, spent: bool, allow_new_inputs: bool
+    ) -> None:
+        """Raise unless `test`, the version's latest, is a win that has yet to be acted on."""
+        advice = f"Run {self._command('challenge')}, or override with {self._force(number)}."
         if test.verdict is None:
             problem = "has not been tested"
-        elif not test.passed:
+        elif not (test.passed or test.new_inputs):
             problem = f"did not pass its latest challenge ({test.verdict.get('outcome')})"
         elif test.champion != champion:
-            problem = f"passed, but the champion has since moved to version {champion}"
+            moved = "is gone" if champion is None else f"has since moved to version {champion}"
+            problem = f"passed, but the champion {moved}"
+        elif spent:
+            problem, advice = (
+                "was promoted and then replaced",
+                f"{self._force(number)} restores it.",
+            )
+        elif not (test.passed or allow_new_inputs):
+            problem = f"needs columns that the champion does not: {', '.join(test.new_inputs)}"
+            allow = self._command("promote", "--version", number, "--allow-new-inputs")
+            advice = f"Once its callers send them, run {allow}."
         else:
             return
-        raise UserError(
-            f"Version {number} of {self.name!r} {problem}. "
-            f"Run `ensembles challenge`, or override with {_FORCE}."
-        )
+        raise UserError(f"Version {number} of {self.name!r} {problem}. {advice}")
+
+    def _command(self, verb: str, *options: object) -> str:
+        return f"`{shlex.join(['ensembles', verb, '--name', self.name, *map(str, options)])}`"
+
+    def _force(self, number: int | str = "N") -> str:
+        return self._command("promote", "--version", number, "--force", "--reason", "TEXT")
+
+    def _loads(self, version: Version) -> bool:
+        with suppress(UserError):
+            self._check(version)
+            return True
+        return False
+
+    def _former(self, history: History, champion: int | None) -> Iterator[Version]:
+        """Yield the former champions that still exist and were not rolled back, latest first."""
+        for number in former_champions(successions(history.events, champion)):
+            if number != champion and (entry := self._model.get(number)):
+                yield self._model.to_version(entry)
 
     def _champion_in(self, state: Snapshot) -> int | None:
         alias, production = state.aliases.get(CHAMPION), state.production
-        if production is None or production == alias:
+        # During a change the alias is ahead of the stage.
+        if production in (None, alias) or (alias is not None and PENDING in state.tags):
             return alias
         if alias is not None:
             problem = f"the alias champion on version {alias} but version {production}"
@@ -218,49 +334,63 @@ class Registry:
             problem = f"no alias champion and versions {', '.join(map(str, numbers))}"
         else:
             return production
-        raise Disputed(f"{self.name!r} has {problem} in Production. Choose one with {_FORCE}.")
+        raise Disputed(f"{self.name!r} has {problem} in Production. Choose with {self._force()}.")
 
     def _history(self, state: Snapshot) -> History:
         return History(self._client, self.name, state.tags.get(HISTORY))
 
+    def _read(self) -> tuple[Snapshot, int | None]:
+        """Return the model's state and its champion's number."""
+        with suppress(Disputed):  # A read that overlaps a promotion can see half of it.
+            return (state := self._settled()), self._champion_in(state)
+        return (state := self._settled()), self._champion_in(state)
+
     def _settled(self) -> Snapshot:
-        """The model with no change half done. Writes nothing unless there is one."""
+        """Return the model's state, after finishing an interrupted change if this user can."""
         state = self._model.snapshot()
-        if PENDING not in state.tags and not self._model.has_abandoned_lock():
-            return state
-        with self._locked() as state:
-            return state
+        with unless_denied(), suppress(Busy):
+            if PENDING in state.tags or self._model.has_abandoned_lock():
+                with self._locked(wait=self._wait) as settled:
+                    return settled
+        return state
 
     @contextmanager
-    def _locked(self, *, existing: bool = False) -> Iterator[Snapshot]:
-        try:
-            with self._model.lock():
+    def _locked(self, *, existing: bool = False, wait: bool = True) -> Iterator[Snapshot]:
+        with self._model.lock(wait):
+            state = self._model.snapshot()
+            if existing and not state.exists:
+                raise UserError(f"There is no registered model {self.name!r}. Check --name.")
+            if PENDING in state.tags:
+                if recorded := self._history(state).events[int(state.tags[PENDING]) :]:
+                    effects.apply(self._model, recorded, state)
+                self._model.set_tag(PENDING, None)
                 state = self._model.snapshot()
-                if existing and not state.exists:
-                    raise UserError(f"There is no registered model {self.name!r}. Check --name.")
-                if PENDING in state.tags:
-                    if recorded := self._history(state).events[int(state.tags[PENDING]) :]:
-                        effects.apply(self._model, recorded, state)
-                    self._model.set_tag(PENDING, None)
-                    state = self._model.snapshot()
-                yield state
-        except MlflowException as error:
-            if error.error_code != "PERMISSION_DENIED":
-                raise
-            raise UserError(
-                f"Changing {self.name!r}, or finishing a change to it, needs permission to edit "
-                "it and its history, and to create registered models. Ask for that, or retry later."
-            ) from error
+            yield state
 
     def _commit(self, state: Snapshot, history: History, *events: Event) -> None:
-        records = history.numbered(events)
+        last = events[-1]
+        if last.crowns and last.version is not None:
+            try:
+                self._check(self.version(last.version))
+            except UserError as error:
+                problem = f"Version {last.version} of {self.name!r} cannot become the champion."
+                raise DoesNotLoad(f"{problem} {error}") from None
         if not state.exists:
             self._model.create()
-        if (run_id := history.writable_run()) != state.tags.get(HISTORY):
-            self._model.set_tag(HISTORY, run_id)
-        if acts := effects.has_effects(events[-1]):
+        if acts := effects.has_effects(last):
+            # Whoever may not edit the model stops here, before anything is recorded.
             self._model.set_tag(PENDING, str(len(history.events)))
-        self._client.log_batch(run_id, params=records, synchronous=True)
+        history.append(events, partial(self._model.set_tag, HISTORY))
         if acts:
             effects.apply(self._model, events, state)
             self._model.set_tag(PENDING, None)
+
+
+def _challenger_in(state: Snapshot) -> int | None:
+    number = state.aliases.get(CHALLENGER)
+    # Those who may not delete the alias leave it on the champion.
+    return None if number == state.aliases.get(CHAMPION) else number
+
+
+def _only_baselines(history: History) -> bool:
+    return all(event.kind == "baseline" for event in successions(history.events, None))

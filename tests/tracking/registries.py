@@ -2,16 +2,24 @@
 
 import multiprocessing
 from contextlib import contextmanager
+from pathlib import Path
 
+import mlflow
 from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore as TrackingStore
 
 from ensembles.tracking.history import Event
 from ensembles.tracking.registry import Registry
+from tests import support
 
 FORK = multiprocessing.get_context("fork")
 WON = {"outcome": "better", "gain": 0.031234, "p": 0.004, "passed": True, "reason": "It won."}
 LOST = {"outcome": "worse", "gain": -0.02, "p": 0.9, "passed": False, "reason": "It lost."}
+
+
+def trusting(client, name="m", **options):
+    """A registry that takes every version for one that loads, since most here have no files."""
+    return Registry(client, name, check=lambda version: None, **options)
 
 
 def register(registry, fingerprint, source="s3://models/a", run_id=None, **tags):
@@ -27,7 +35,7 @@ def register(registry, fingerprint, source="s3://models/a", run_id=None, **tags)
 
 def with_champion(client, name="m", versions=3, **model):
     """A registry whose version 1 is the baseline."""
-    registry = Registry(client, name)
+    registry = trusting(client, name)
     first, *_ = [register(registry, f"f{n}", **model) for n in range(1, versions + 1)]
     assert registry.install_baseline(first, Event("baseline"))
     return registry
@@ -44,12 +52,25 @@ def challenge(registry, number, verdict=WON, promote=True, **details):
 
 
 def stages(client, name="m"):
-    versions = client.search_model_versions(f"name = '{name}'")
-    return {int(version.version): version.current_stage for version in versions}
+    return support.stages(client, name)
 
 
 def aliases(client, name="m"):
-    return {alias: int(n) for alias, n in client.get_registered_model(name).aliases.items()}
+    return support.aliases(client, name)
+
+
+def save_adder(folder, amount=0):
+    """Saves a model that really loads, and adds `amount` to each number."""
+    code = Path(f"{folder}.py")
+    code.write_text(
+        "import mlflow\n"
+        "@mlflow.pyfunc.utils.pyfunc\n"
+        "def predict(model_input: list[int]) -> list[int]:\n"
+        f"    return [number + {amount} for number in model_input]\n"
+        "mlflow.models.set_model(predict)\n"
+    )
+    mlflow.pyfunc.save_model(folder, python_model=str(code), pip_requirements=[])
+    return str(folder)
 
 
 def locks(client):

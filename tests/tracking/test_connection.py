@@ -10,7 +10,7 @@ import pytest
 
 from ensembles.errors import UserError
 from ensembles.tracking import connection
-from ensembles.tracking.connection import connect, redact
+from ensembles.tracking.connection import connect, connected, is_missing, redact
 from tests.servers import free_port
 from tests.tracking.registries import FORK, forked
 
@@ -128,6 +128,45 @@ def test_a_private_or_missing_default_experiment_is_no_obstacle(use, status):
     with answering(status, "application/json", '{"error_code": "ANY"}') as server:
         use(f"http://127.0.0.1:{server.server_port}")
         assert connect().tracking_uri == mlflow.get_tracking_uri()
+
+
+def test_a_server_that_goes_away_is_reported_after_few_retries(use, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("urllib3.util.retry.time.sleep", pauses.append)
+    with answering(200, "application/json", "{}") as server:
+        use(f"http://me:hunter22@127.0.0.1:{server.server_port}")
+        before = dict(os.environ)
+        with pytest.raises(UserError, match="rerun resumes") as caught, connected() as client:
+            server.shutdown()
+            server.server_close()
+            client.search_experiments()
+    assert "hunter22" not in "".join(traceback.format_exception(caught.value))
+    assert 5 < sum(pauses) < 15
+    assert dict(os.environ) == before
+
+
+def test_other_errors_and_the_users_own_retries_pass_through_a_connection(use, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "9")
+    with answering(200, "application/json", "{}") as server:
+        use(f"http://127.0.0.1:{server.server_port}")
+        with pytest.raises(KeyError), connected():
+            assert os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] == "9"
+            raise KeyError
+    assert os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] == "9"
+
+
+@pytest.mark.parametrize(
+    ("answer", "missing"),
+    [
+        ((404, "application/json", '{"error_code": "RESOURCE_DOES_NOT_EXIST"}'), True),
+        ((404, "text/html", "A proxy's page"), False),
+        ((403, "text/plain", "Permission denied"), False),
+    ],
+)
+def test_only_mlflows_own_answer_means_missing(answer, missing):
+    with answering(*answer) as server, pytest.raises(mlflow.MlflowException) as caught:
+        mlflow.MlflowClient(f"http://127.0.0.1:{server.server_port}").get_run("abc")
+    assert is_missing(caught.value) == missing
 
 
 @pytest.mark.parametrize(

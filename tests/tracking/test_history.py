@@ -84,10 +84,10 @@ def test_events_keep_their_order_and_text_across_runs(client, monkeypatch):
 
 def test_a_stale_writer_cannot_overwrite_an_event_nor_record_half_a_commit(client):
     registry = with_champion(client)
-    stale = History(client, "m", head(client)).numbered([Event("challenge"), Event("promotion")])
+    stale = History(client, "m", head(client))
     challenge(registry, 2, LOST)
     with pytest.raises(MlflowException, match="not allowed"):
-        client.log_batch(head(client), params=stale)
+        stale.append([Event("challenge"), Event("promotion")], set_head=pytest.fail)
     assert story(registry) == [("baseline", 1, None), ("challenge", 2, 1)]
 
 
@@ -121,12 +121,15 @@ def test_history_follows_a_renamed_model_and_not_its_old_name(client):
 def test_an_overlong_reason_changes_nothing(client):
     registry = with_champion(client)
     with pytest.raises(UserError, match="Shorten"):
-        registry.promote(2, force=True, reason="x" * 6000)
+        registry.promote(2, force=True, reason="x" * 60000)
     assert aliases(client) == {"champion": 1}
     assert len(registry.history()) == 1
 
 
-def test_an_overlong_verdict_is_still_recorded(client):
+def test_a_long_event_is_recorded_whole(client):
     registry = with_champion(client)
-    challenge(registry, 2, LOST | {"reason": "x" * 9000})
-    assert registry.history()[-1].verdict["reason"] == "x" * 2000 + "…"
+    columns = [f"column {number}" for number in range(900)]
+    challenge(registry, 2, LOST | {"reason": "x " * 4500}, new_inputs=columns)
+    challenge(registry, 3, LOST)
+    _, long, short = registry.history()
+    assert (long.verdict["reason"], long.new_inputs, short.version) == ("x " * 4500, columns, 3)

@@ -19,7 +19,7 @@ needs_proc = pytest.mark.skipif(processes._process_table() is None, reason="need
 @pytest.fixture
 def store(client, monkeypatch):
     monkeypatch.setattr(lock, "PATIENCE", 20)
-    return client._get_registry_client()
+    return client
 
 
 def plant(store, **holder):
@@ -33,31 +33,31 @@ def hold(store, pipe):
         time.sleep(600)
 
 
-def test_the_lock_is_removed_even_after_an_error(client, store):
+def test_the_lock_is_removed_even_after_an_error(store):
     with pytest.raises(KeyError), Lock(store, "m"):
-        assert locks(client) == ["m__lock"]
+        assert locks(store) == ["m__lock"]
         raise KeyError
-    assert locks(client) == []
+    assert locks(store) == []
 
 
 @needs_proc
-def test_a_dead_process_here_is_replaced_without_a_lease_even_unreaped(client, store):
+def test_a_dead_process_here_is_replaced_without_a_lease_even_unreaped(store):
     ours, theirs = FORK.Pipe()
     with forked(hold, store, theirs) as process:
         receive(ours)
         process.kill()
         with Lock(store, "m"):
             pass
-    assert locks(client) == []
+    assert locks(store) == []
 
 
 @needs_proc
-def test_a_reused_process_number_is_not_the_holder(client, store):
+def test_a_reused_process_number_is_not_the_holder(store):
     plant(store, pid=os.getpid(), host=processes._process_table())
     assert Lock(store, "m").is_abandoned()
 
 
-def test_a_silent_holder_elsewhere_is_replaced_only_after_its_lease(client, store, monkeypatch):
+def test_a_silent_holder_elsewhere_is_replaced_only_after_its_lease(store, monkeypatch):
     plant(store)
     monkeypatch.setattr(lock, "PATIENCE", 0.3)
     with pytest.raises(UserError, match=r"still held by .*elsewhere"), Lock(store, "m"):
@@ -66,7 +66,7 @@ def test_a_silent_holder_elsewhere_is_replaced_only_after_its_lease(client, stor
     monkeypatch.setattr(lock, "LEASE", 0.3)
     with Lock(store, "m"):
         pass
-    assert locks(client) == []
+    assert locks(store) == []
 
 
 @pytest.mark.parametrize("holder", ["beating elsewhere", pytest.param("paused", marks=needs_proc)])
@@ -93,7 +93,7 @@ def test_a_second_heir_does_not_take_the_lock_from_the_first(store):
     assert first._is_mine()
 
 
-def test_heirs_that_all_saw_the_dead_holder_do_not_all_win(client, store, monkeypatch):
+def test_heirs_that_all_saw_the_dead_holder_do_not_all_win(store, monkeypatch):
     plant(store)
     heirs = [Lock(store, "m") for _ in range(3)]
     dead, won = heirs[0]._read(), []
@@ -110,31 +110,31 @@ def test_heirs_that_all_saw_the_dead_holder_do_not_all_win(client, store, monkey
     for thread in threads:
         thread.join()
     assert sorted(won) == [False, False, True]
-    assert locks(client) == ["m__lock"]
+    assert locks(store) == ["m__lock"]
 
 
-def test_a_stalled_holder_that_was_replaced_stops_and_leaves_the_lock(client, store, monkeypatch):
+def test_a_stalled_holder_that_was_replaced_stops_and_leaves_the_lock(store, monkeypatch):
     with Lock(store, "m") as stalled:
         store.set_registered_model_tag("m__lock", "holder", "the heir")
         monkeypatch.setattr(lock, "_clocks", lambda: (time.monotonic(), time.time() + 3600))
         with pytest.raises(UserError, match="lost the lock"):
             stalled.check()
-    assert locks(client) == ["m__lock"]
+    assert locks(store) == ["m__lock"]
 
 
-def test_a_retried_request_does_not_wait_for_itself(client, store, monkeypatch):
+def test_a_retried_request_does_not_wait_for_itself(store, monkeypatch):
     create = store.create_registered_model
     monkeypatch.setattr(store, "create_registered_model", lambda *a: (create(*a), create(*a)))
     with Lock(store, "m"):
-        assert locks(client) == ["m__lock"]
-    assert locks(client) == []
+        assert locks(store) == ["m__lock"]
+    assert locks(store) == []
 
 
-def test_somebody_elses_model_with_the_locks_name_is_left_alone(client, store):
-    client.create_registered_model("m__lock")
+def test_somebody_elses_model_with_the_locks_name_is_left_alone(store):
+    store.create_registered_model("m__lock")
     with pytest.raises(UserError, match="Rename it"), Lock(store, "m"):
         pass
-    assert locks(client) == ["m__lock"]
+    assert locks(store) == ["m__lock"]
 
 
 def test_a_missing_schema_is_an_error_and_not_a_wait(store, monkeypatch):

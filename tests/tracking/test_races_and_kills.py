@@ -5,7 +5,6 @@ import os
 import signal
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 import mlflow
 import pytest
@@ -13,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.tracking._model_registry.client import ModelRegistryClient
 
 from ensembles.tracking.history import Event
-from ensembles.tracking.registry import Outdated, Registry
+from ensembles.tracking.registry import Outdated
 from tests.servers import mlflow_server, postgres
 from tests.tracking.registries import (
     FORK,
@@ -24,8 +23,10 @@ from tests.tracking.registries import (
     locks,
     receive,
     register,
+    save_adder,
     stages,
     story,
+    trusting,
     with_champion,
 )
 
@@ -80,25 +81,11 @@ def holding(client, name, stage):
     return [number for number, found in stages(client, name).items() if found == stage]
 
 
-def logged_model(client):
-    """Where to find a small model that really loads."""
-    code = Path("identity.py")
-    code.write_text(
-        "import mlflow\n"
-        "@mlflow.pyfunc.utils.pyfunc\n"
-        "def predict(model_input: list[int]) -> list[int]:\n"
-        "    return model_input\n"
-        "mlflow.models.set_model(predict)\n"
-    )
-    mlflow.pyfunc.save_model("model", python_model=str(code), pip_requirements=[])
-    run = client.create_run(client.create_experiment("models"))
-    client.log_artifacts(run.info.run_id, "model", "model")
-    return {"source": f"{run.info.artifact_uri}/model", "run_id": run.info.run_id}
-
-
 def test_a_promotion_killed_at_any_step_is_finished_or_undone(store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    model = logged_model(store)
+    run_id = store.create_run(store.create_experiment("models")).info.run_id
+    store.log_artifacts(run_id, save_adder("model"), "model")
+    model = {"source": f"runs:/{run_id}/model"}
     registry = with_champion(store, "killed", 2, **model)
     challenge(registry, 2, LOST)
     champion, events, outcomes = 1, story(registry), set()
@@ -114,7 +101,7 @@ def test_a_promotion_killed_at_any_step_is_finished_or_undone(store, tmp_path, m
             break
         assert mlflow.pyfunc.load_model("models:/killed@champion").predict([7]) == [7]
 
-        found = Registry(store, "killed").champion()
+        found = trusting(store, "killed").champion()
         outcomes.add(found.number == new.number)
         if found.number == new.number:
             events += [("challenge", new.number, champion), ("promotion", new.number, champion)]
@@ -133,7 +120,7 @@ def test_a_promotion_killed_at_any_step_is_finished_or_undone(store, tmp_path, m
 
 def test_a_first_baseline_killed_at_any_step_is_installed_once(client):
     for step in itertools.count(1):
-        registry = Registry(client, f"m{step}")
+        registry = trusting(client, f"m{step}")
 
         def install(registry=registry):
             registry.install_baseline(register(registry, "f"), Event("baseline"))
@@ -170,7 +157,7 @@ def test_recovery_respects_what_a_person_did_since_the_kill(client):
     registry = with_champion(client)
     assert killed_after(3, lambda: challenge(registry, 2))
     client.set_registered_model_alias("m", "champion", 3)
-    client._get_registry_client().transition_model_version_stage("m", 3, "Production", True)
+    client.transition_model_version_stage("m", 3, "Production", True)
     assert registry.champion().number == 3
     assert stages(client) == {1: "Archived", 2: "None", 3: "Production"}
 
@@ -238,7 +225,7 @@ def test_each_of_100_races_has_one_winner(store):
 
 def test_racing_first_runs_make_one_version_and_one_baseline(store):
     def install(name):
-        registry = Registry(store, name)
+        registry = trusting(store, name)
         return registry.install_baseline(register(registry, "same"), Event("baseline"))
 
     with Racers(4, install) as racers:
@@ -246,7 +233,7 @@ def test_racing_first_runs_make_one_version_and_one_baseline(store):
             installed = racers.run([(name,)] * 4)
             assert (installed.count(True), installed.count(False)) == (1, 3)
             assert stages(store, name) == {1: "Production"}
-            assert story(Registry(store, name)) == [("baseline", 1, None)]
+            assert story(trusting(store, name)) == [("baseline", 1, None)]
     assert locks(store) == []
 
 
