@@ -49,9 +49,9 @@ class DoesNotLoad(UserError):
 def must_load(version: Version) -> None:
     """Download and load a version as its callers would, and raise UserError if that fails."""
     # Imported here, because listing a history needs none of the libraries that loading does.
-    from .loading import Pulled
+    from .loading import LoggedModel
 
-    _ = Pulled(version.uri).pyfunc
+    _ = LoggedModel(version.uri).pyfunc
 
 
 class Registry:
