@@ -1,0 +1,56 @@
+"""Finding stretches of a column that are empty or constant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """How often a column was empty, and its longest empty and constant stretches in rows."""
+
+    empty_share: float
+    longest_empty: int
+    # None for a column such as a year or a season, which is constant for long by nature.
+    longest_constant: int | None
+
+
+def measure_gaps(column: np.ndarray) -> Gaps:
+    empty = np.isnan(column)
+    share = float(empty.mean())
+    constant = _length(_most_constant(column))
+    slow = constant > max(FEWEST_ROWS, len(column) / 10)
+    return Gaps(share, _emptiest(empty, share)[1], None if slow else constant)
+
+
+def empty_stretch(column: np.ndarray, known: Gaps) -> slice | None:
+    rows, length = _emptiest(np.isnan(column), known.empty_share)
+    return rows if length >= max(FEWEST_ROWS, 2 * known.longest_empty) else None
+
+
+def constant_stretch(column: np.ndarray, known: Gaps) -> slice | None:
+    if known.longest_constant is None:
+        return None
+    rows = _most_constant(column)
+    return rows if _length(rows) >= max(FEWEST_ROWS, 4 * known.longest_constant) else None
+
+
+def _emptiest(empty: np.ndarray, usual: float) -> tuple[slice, int]:
+    """The stretch with most gaps beyond the usual, and the wholly empty rows that it is worth."""
+    allowed = usual + 0.3 * (1 - usual)
+    excess = np.concatenate([[0], (empty - allowed).cumsum()])
+    stop = int((excess - np.minimum.accumulate(excess)).argmax())
+    start = int(excess[: stop + 1].argmin())
+    return slice(start, stop), round((excess[stop] - excess[start]) / max(1 - allowed, 1e-9))
+
+
+def _most_constant(column: np.ndarray) -> slice:
+    edges = np.flatnonzero(np.concatenate([[True], column[1:] != column[:-1], [True]]))
+    at = np.diff(edges).argmax()
+    return slice(int(edges[at]), int(edges[at + 1]))
+
+
+def _length(rows: slice) -> int:
+    return int(rows.stop - rows.start)

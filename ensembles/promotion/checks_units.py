@@ -1,0 +1,161 @@
+"""Finding stretches of a numeric column that are in other units.
+
+A season moves a column gradually and leaves the steps between its values alone. Other units
+arrive at once, and scale the values, their changes from row to row and their steps alike.
+"""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import log
+
+# Values in a block. Small blocks find short stretches, and large ones small factors.
+BLOCK_SIZES = (20, 80, 320)
+MOST_BLOCKS = 500
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a column's blocks of one size were like. Sizes and changes are mean logarithms."""
+
+    block: int
+    lowest_size: float
+    highest_size: float
+    last_size: float
+    largest_jump: float
+    change: float
+    lowest_change: float
+    highest_change: float
+    # The spacing of the grid that the values lie on, or 0 if they lie on none.
+    step: float
+
+
+@dataclass(frozen=True)
+class Units:
+    """The magnitude of a column's values. Zeros are left out, being the same in most units."""
+
+    mean: float
+    spread: float
+    scales: list[Scale]
+
+
+@dataclass(frozen=True)
+class UnitChange:
+    """A stretch whose values are about `factor` times those before it.
+
+    Unless it is `certain`, the column alone cannot tell it from a real change.
+    """
+
+    rows: slice
+    factor: float
+    certain: bool
+
+
+def measure_units(column: np.ndarray) -> Units | None:
+    """None for a column that has no units to speak of: a flag, a counter, or a few values."""
+    values = column[_telling(column)]
+    changes = np.diff(values)
+    rises, falls = (changes > 0).sum(), (changes < 0).sum()
+    if len(values) < 2 * BLOCK_SIZES[0] or min(rises, falls) < max(5, 0.02 * (rises + falls)):
+        return None
+    scales = []
+    for size in (size for size in BLOCK_SIZES if 2 * size <= len(values)):
+        blocks = _Blocks(values, size)
+        steps = blocks.steps(slice(-MOST_BLOCKS, None))
+        step = float(np.median(steps))
+        figures = (
+            blocks.sizes.min(),
+            blocks.sizes.max(),
+            blocks.sizes[-1],
+            np.quantile(np.abs(np.diff(blocks.sizes)), 0.95),
+            np.nanmean(blocks.changes),
+            *np.nanquantile(blocks.changes, [0.05, 0.95]),
+            step if np.isclose(steps[steps > 0], step, rtol=0.01).sum() > 0.7 * len(steps) else 0,
+        )
+        scales.append(Scale(size, *map(float, figures)))
+    return Units(float(values.mean()), float(values.std()), scales)
+
+
+def unit_changes(column: np.ndarray, known: Units, least: float) -> Iterator[UnitChange]:
+    """Stretches that may be in other units; doubtful ones only from a factor of `least`."""
+    places = np.flatnonzero(_telling(column))
+    values = column[places]
+    for scale in reversed(known.scales):
+        if len(values) < scale.block:
+            continue
+        blocks = _Blocks(values, scale.block)
+        sizes = blocks.sizes
+        # The block before may itself be partly converted.
+        before = np.concatenate([[scale.last_size] * 2, sizes])
+        near, far = sizes - before[1:-1], sizes - before[:-2]
+        jump = np.where(np.abs(near) > np.abs(far), near, far)
+        way = np.sign(jump)
+        outside = way * (sizes - np.clip(sizes, scale.lowest_size, scale.highest_size))
+        sudden = np.abs(jump) - scale.largest_jump
+        change = blocks.changes - scale.change
+
+        # Real bursts are short, so a small block must show more.
+        burst = log(3) if scale.block == BLOCK_SIZES[0] else 0
+        far_off = (outside > log(2) + burst) & (sudden > log(4) + burst) & (way * change > log(2))
+        remote = np.abs(blocks.values - known.mean).min(axis=1) > 8 * known.spread
+        shifted = remote & (np.abs(change) < log(2.5)) & (sudden > 0) & (outside > 0)
+        regridded = np.zeros(len(sizes), dtype=bool)
+        if scale.step and len(moved := np.flatnonzero(np.abs(jump) > log(1.25))):
+            steps = blocks.steps(moved)
+            ratio = log(np.where(steps > 0, steps / scale.step, 1))
+            follows = np.abs(change[moved] - ratio) < np.maximum(np.abs(change[moved]), log(1.5))
+            # Rounding changes the step too, but not the size by anything like as much.
+            resized = np.abs(jump[moved]) > np.abs(ratio) / 2
+            regridded[moved] = (np.abs(ratio) > log(1.3)) & follows & resized
+        certain = far_off | shifted | regridded
+        usual = np.clip(blocks.changes, scale.lowest_change, scale.highest_change)
+        rescaled = (way * change > log(1.4)) & (way * (blocks.changes - usual) > log(1.1))
+        doubtful = (outside > log(1.1)) & (sudden > log(least) + scale.largest_jump / 2) & rescaled
+        for found, sure in ((certain, True), (doubtful & ~certain & (not burst), False)):
+            if found.any():
+                at = int(found.argmax())
+                first, last = _extent(values, blocks.starts[at], scale.block, sizes[at], jump[at])
+                rows = slice(int(places[first]), int(places[last]) + 1)
+                yield UnitChange(rows, float(np.exp(jump[at])), sure)
+
+
+def _extent(
+    values: np.ndarray, start: int, block: int, size: float, jump: float
+) -> tuple[int, int]:
+    """The first and last of the values around a block that are nearer its size than the old."""
+    nearer = np.clip((log(np.abs(values)) - size) / jump + 0.5, -1, 1)
+    middle = start + block // 2
+    back, on = nearer[:middle][::-1].cumsum(), nearer[middle:].cumsum()
+    return middle - 1 - int(back.argmax()), middle + int(on.argmax())
+
+
+def _telling(column: np.ndarray) -> np.ndarray:
+    return np.isfinite(column) & (column != 0)
+
+
+class _Blocks:
+    """Consecutive blocks of values. The last one overlaps, so as to end with the last value."""
+
+    def __init__(self, values: np.ndarray, size: int) -> None:
+        self.starts = np.append(np.arange(0, len(values) - size, size), len(values) - size)
+        self.values = np.lib.stride_tricks.sliding_window_view(values, size)[self.starts]
+        self.sizes = log(np.abs(self.values)).mean(axis=1)
+        with warnings.catch_warnings(action="ignore"):  # A constant block has no changes.
+            self.changes = np.nanmean(log(_gaps(self.values)), axis=1)
+
+    def steps(self, blocks: np.ndarray | slice) -> np.ndarray:
+        """For each block, the spacing of the grid that its values lie on, or 0."""
+        gaps = _gaps(np.sort(self.values[blocks], axis=1))
+        smallest = np.fmin.reduce(gaps, axis=1, keepdims=True)
+        off_grid = np.abs(gaps / smallest - np.round(gaps / smallest)) > 0.05
+        # A few values lie on some coarser grid by chance.
+        enough = np.isfinite(gaps).sum(axis=1) >= 10
+        return np.where(enough & ~off_grid.any(axis=1), smallest[:, 0], 0)
+
+
+def _gaps(blocks: np.ndarray) -> np.ndarray:
+    """Distances between neighbours, or NaN where they are equal but for rounding."""
+    gaps = np.abs(np.diff(blocks, axis=1))
+    return np.where(gaps > 1e-9 * np.abs(blocks[:, 1:]), gaps, np.nan)
