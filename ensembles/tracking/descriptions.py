@@ -27,8 +27,9 @@ _USAGE = "To call it on a DataFrame or on a table's file:"
 def headline(event: Event) -> str:
     """Say in a few plain words what `event` did to its version."""
     if not event.crowns:
-        said = (event.verdict or {}).get("headline") or "Not promoted"
-        return f"{said}: awaits approval." if event.passed else f"{said}."
+        if event.passed:
+            return "Held: passed, and awaits approval."
+        return f"{(event.verdict or {}).get('headline') or 'Not promoted'}."
     said = "Refreshed" if event.refreshes else _CROWNED[event.kind]
     replaced = event.champion not in (None, event.version)
     return f"{said}, replacing version {event.champion}." if replaced else f"{said}."

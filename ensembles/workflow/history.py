@@ -2,25 +2,27 @@
 
 from ..errors import UserError
 from ..report.screen import Screen
-from ..tracking.connection import connect
+from ..tracking.connection import connected
 from ..tracking.history import Event
 from ..tracking.registry import Registry
 
 _HEADLINES = {
     "baseline": "version {version} registered as the baseline",
-    "challenge": "version {version} challenged",
     "promotion": "version {version} promoted",
     "override": "version {version} promoted by override",
     "rollback": "rolled back to version {version}",
+    "restoration": "version {version} restored",
     "adoption": "version {version} adopted",
 }
 
 
 def history(name: str, screen: Screen) -> None:
-    registry = Registry(connect(), name)
-    events = registry.history()
-    if not events and registry.champion() is None:
-        raise UserError(f"{name!r} has neither a champion nor a history. Check --name.")
+    """Print every event of the registered model `name`, oldest first."""
+    with connected() as client:
+        registry = Registry(client, name, wait=False)
+        events = registry.history()
+        if not events and registry.champion() is None:
+            raise UserError(f"{name!r} has neither a champion nor a history. Check --name.")
     if not events:
         screen.say(f"Nothing is recorded for {name} yet.")
     for event in events:
@@ -28,17 +30,11 @@ def history(name: str, screen: Screen) -> None:
 
 
 def show_event(name: str, event: Event, screen: Screen) -> None:
+    """Print one event, as a line of text or of JSON."""
     if screen.as_json:
         screen.record({"model": name, **event.to_dict()})
         return
-    headline = _HEADLINES[event.kind].format(version=event.version) if event.version else event.kind
-    if event.champion and event.kind != "adoption":
-        headline += (
-            f" {'' if event.kind == 'challenge' else 'in place of '}version {event.champion}"
-        )
-    elif event.kind == "challenge":
-        headline += " the constant predictor"
-    parts = [f"{event.when} {event.who}: {headline}."]
+    parts = [f"{event.when} {event.who}: {_what_happened(event)}."]
     if event.kind == "challenge" and event.verdict:
         parts.append(f"[{event.verdict['outcome']}] {event.verdict['reason']}")
     if event.reason:
@@ -48,3 +44,13 @@ def show_event(name: str, event: Event, screen: Screen) -> None:
     if event.run_id:
         parts.append(f"Evidence: run {event.run_id}.")
     screen.say(" ".join(parts))
+
+
+def _what_happened(event: Event) -> str:
+    if event.kind == "challenge":
+        who = f"version {event.version}" if event.version else "an unregistered model"
+        whom = f"version {event.champion}" if event.champion else "for the vacant title"
+        return f"{who} challenged {whom}"
+    said = "version {version} promoted as a refresh" if event.refreshes else _HEADLINES[event.kind]
+    replaced = event.crowns and event.champion not in (None, event.version)
+    return said.format(version=event.version) + f" in place of version {event.champion}" * replaced

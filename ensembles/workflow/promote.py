@@ -7,8 +7,16 @@ from .history import show_event
 
 
 def promote(
-    name: str, version: int | None, force: bool, reason: str | None, screen: Screen
+    name: str,
+    version: int | None,
+    force: bool,
+    reason: str | None,
+    screen: Screen,
+    allow_new_inputs: bool = False,
 ) -> None:
+    """Make `version`, by default the challenger, the champion, and print the event."""
     with connected() as client:
-        event = Registry(client, name).promote(version, force=force, reason=reason)
+        event = Registry(client, name).promote(
+            version, force=force, reason=reason, allow_new_inputs=allow_new_inputs
+        )
     show_event(name, event, screen)

@@ -13,8 +13,8 @@ def test_each_version_opens_with_what_last_happened_to_it_in_plain_text(client):
     registry = with_champion(client, versions=4)
     challenge(registry, 2, LOST)
     assert paragraphs(client, 2)[0] == "Not promoted."
-    challenge(registry, 3, WON | {"headline": "Held"}, promote=False)
-    assert paragraphs(client, 3)[0] == "Held: awaits approval."
+    challenge(registry, 3, promote=False)
+    assert paragraphs(client, 3)[0] == "Held: passed, and awaits approval."
     registry.promote()
     challenge(registry, 4, WON | {"comparison": "refresh"})
     assert [paragraphs(client, number)[0] for number in (1, 2, 3, 4)] == [
