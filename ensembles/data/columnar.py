@@ -80,9 +80,12 @@ def _common_schema(table: Fetched) -> pa.Schema:
 
 def _stored_schema(part: Part) -> pa.Schema:
     with pa.OSFile(str(part.path)) as file:
-        return (
-            parquet.read_schema(file) if part.format == PARQUET else pa.ipc.open_file(file).schema
-        )
+        try:
+            if part.format == PARQUET:
+                return parquet.read_schema(file)
+            return pa.ipc.open_file(file).schema
+        except pa.ArrowException as error:
+            raise UserError(f"{part.name} cannot be read ({error}). Save it again.") from error
 
 
 def _indexes(stored: pa.Schema) -> dict[str, str | dict]:

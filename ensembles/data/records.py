@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from .plain_types import to_arrow
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
+# Only holds the rows of a batch without columns. It is pandas' name for an index to be dropped.
+_NO_COLUMN = "__index_level_0__"
 _BATCH_BYTES = 2**24
 _BATCH_ROWS = 10_000
 _CONNECT_SECONDS = 15
@@ -28,7 +31,7 @@ def read_json_lines(path: Path, name: str) -> Iterator[pa.Table]:
         while lines := file.readlines(_BATCH_BYTES):
             rows = [_object(x, name, n) for n, x in enumerate(lines, number + 1) if x.strip()]
             number += len(lines)
-            keys = list(dict.fromkeys(key for row in rows for key in row))
+            keys = list(dict.fromkeys(key for row in rows for key in row)) or [_NO_COLUMN]
             yield _table(keys, [[row.get(key) for row in rows] for key in keys])
 
 
@@ -60,7 +63,7 @@ def read_query(query: Query) -> Iterator[pa.Table]:
                 raise UserError(f"The query selects {repeated[0]!r} twice. Rename one with AS.")
             yield _table(names, [[] for _ in names])
             for rows in result.partitions(_BATCH_ROWS):
-                yield _table(names, list(zip(*rows, strict=True)))
+                yield _table(names, [_without_decimals(c) for c in zip(*rows, strict=True)])
     except UserError:
         raise
     except Exception as error:  # Each driver has its own error types.
@@ -92,6 +95,13 @@ def _engine(location: str) -> "Engine":
     if url.drivername.startswith(("postgresql+psycopg", "mysql", "mariadb")):
         url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
     return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+
+
+def _without_decimals(values: Sequence[Any]) -> Sequence[Any]:
+    """A column's values, with those of SQL's NUMERIC type as ints or floats."""
+    if not isinstance(next((value for value in values if value is not None), None), Decimal):
+        return values
+    return [v if v is None else int(v) if v.as_tuple().exponent == 0 else float(v) for v in values]
 
 
 def _table(names: list[str], columns: Sequence[Sequence[Any]]) -> pa.Table:
