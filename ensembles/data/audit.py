@@ -6,7 +6,7 @@ import pandas as pd
 from ..errors import UserError
 from ..models.text import is_free_text
 from .findings import Finding, rows
-from .leaks import find_leaks
+from .leaks import LEAK, POSSIBLE_LEAK, find_leaks
 from .missing import suspected_code
 from .names import fold, listed, option
 
@@ -25,17 +25,25 @@ def uninformative(frame: pd.DataFrame, features: list[str]) -> list[Finding]:
     ]
 
 
-def refuse_leaks(
+def check_leaks(
     frame: pd.DataFrame, features: list[str], target: str, classes: bool, groups: np.ndarray | None
-) -> None:
-    """Stop if some features give away the target."""
-    if leaks := find_leaks(frame, features, target, classes, groups):
-        names = [name for leak in leaks for name in leak.columns]
+) -> list[Finding]:
+    """Stop if some features give away the target, and report those that only may."""
+    found = find_leaks(frame, features, target, classes, groups)
+    if leaks := [leak for leak in found if leak.kind == LEAK]:
+        names = dict.fromkeys(name for leak in leaks for name in leak.columns)
         raise UserError(
             f"The target {target!r} is given away: {'; '.join(leak.message for leak in leaks)}. "
             f"Pass {option('--drop', names)} or, if that is really known at prediction time, "
             f"{option('--accept', names)} (`drop` or `accept` in a study)."
         )
+    if not (names := dict.fromkeys(leak.columns[0] for leak in found)):
+        return []
+    message = (
+        f"The target is in perfect order with {listed(names)}, which in so few rows may be chance. "
+        f"If it was worked out from that, pass {option('--drop', names)}"
+    )
+    return [Finding(POSSIBLE_LEAK, message, list(names))]
 
 
 def oddities(frame: pd.DataFrame, features: list[str], target: str, classes: bool) -> list[Finding]:

@@ -203,7 +203,7 @@ def _audit(
             "IDs. Check the separator and --drop, or keep an ID-like column with --accept."
         )
     suspects = [name for name in features if name not in (*roles.accepted, roles.time)]
-    audit.refuse_leaks(train, suspects, target, classes, groups)
+    idle += audit.check_leaks(train, suspects, target, classes, groups)
     if accepted := [name for name in features if name in roles.accepted]:
         idle.append(Finding("accepted", f"Accepted unchecked: {listed(accepted)}.", accepted))
     findings += idle + audit.oddities(train, features, target, classes)

@@ -136,6 +136,47 @@ def test_a_recurring_id_does_not_group_rows_in_time():
     assert "--group shop_id to" in said(dataset, "groups")
 
 
+def test_a_holdout_split_by_row_is_not_said_to_keep_ids_together():
+    frame, spec = table(user_id=np.arange(30)), DataSpec(target="y")
+    assert "one side of each split" in said(load(spec, frame), "groups")
+    by_row = said(load(spec, frame, holdout_keeps_groups=False), "groups")
+    assert "one side of each fold" in by_row and "holdout is split by row" in by_row
+
+
+def test_free_text_is_a_feature_while_ids_stay_out():
+    random = np.random.default_rng(0)
+    words = ["the", "was", "not", "very", "good", "bad", "room", "staff", "food", "and", "but"]
+    frame = table(
+        review=[" ".join(random.choice(words, 12)) for _ in range(60)],
+        token=[random.bytes(8).hex() for _ in range(60)],
+        mail=[f"user{n}@example.org" for n in range(60)],
+    )
+    dataset = loaded(frame)
+    assert (dataset.features, dataset.ids) == (["a", "b", "review"], ["token", "mail"])
+    assert "'review'" in said(dataset, "text")
+
+
+def test_constant_and_empty_columns_stay_in_the_frame_with_their_types(save):
+    frame = table(
+        n=[7], word=["same"], flag=[True], day=[pd.Timestamp("2024-01-31")], gone=[np.nan]
+    )
+    for source in (frame, save(frame)):
+        dataset = loaded(source)
+        assert dataset.features == ["a", "b"]
+        pd.testing.assert_frame_equal(dataset.frame, frame)
+
+
+def test_a_given_table_replaces_the_one_in_the_study(save, tmp_path):
+    (parts := tmp_path / "parts").mkdir()
+    table(25).to_parquet(parts / "0.parquet")
+    for spec in ({}, {"file": "old.csv"}, {"file": "$UNSET_URL", "query": "SELECT 1"}):
+        assert len(loaded(parts, **spec).frame) == 25
+        assert len(loaded(save(table()), **spec).frame) == 60
+    assert len(loaded(tmp_path, file="table.csv").frame) == 60
+    with pytest.raises(UserError, match="not a database"):
+        loaded(save(table()), query="SELECT * FROM t")
+
+
 def test_counts_in_the_findings():
     frame = table(y=["p", "q"], c=["Red", "red", "blue"])
     frame.loc[:2, "y"] = [None, "rare", "rare"]

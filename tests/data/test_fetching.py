@@ -111,7 +111,8 @@ def test_a_signed_url_is_requested_once_and_as_written(web):
 
 @pytest.mark.parametrize("in_variable", [False, True])
 @pytest.mark.parametrize(
-    "url", ["http://me:sesame@{}/t.csv", "http://sesame@{}/t.csv", "http://{}/t.csv?v=sesame%2F&x=1"]
+    "url",
+    ["http://me:sesame@{}/t.csv", "http://sesame@{}/t.csv", "http://{}/t.csv?v=sesame%2F&x=1"],
 )
 def test_a_refusal_shows_no_credential(web, monkeypatch, url, in_variable):
     monkeypatch.setenv("TABLE", location := url.format(web.host))
