@@ -153,7 +153,8 @@ def predict(
     name: str, data: str, out: str, probabilities: bool, version: int | None, json: bool
 ) -> None:
     """Write every row of a table, with its prediction."""
-    _perform("predict", name, version, data, Path(out), probabilities, _screen(json))
+    params = {"probabilities": probabilities}
+    _perform("predict", name, version, data, Path(out), params, _screen(json))
 
 
 @verbs.command()

@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import UserError
-from .columns import trimmed
+from ..models.arrays import trimmed
+from ..models.spelling import BLANKS, Spelling
 from .findings import Finding, rows
-from .missing import BLANKS
 from .names import find, find_all, fold, listed, rejoined, resolve
-from .reading import Reading, Spelling, interpret
+from .reading import Reading, interpret
 from .sources import Source, read_cells
 from .spec import DataSpec, Join, ReadOptions
 
@@ -35,7 +35,7 @@ class SourceTable:
 
 
 def read_part(
-    source: Source, options: ReadOptions, spec: DataSpec, like: Spelling | None = None
+    source: Source, options: ReadOptions, spec: DataSpec, like: dict[str, Spelling] | None = None
 ) -> SourceTable:
     """Read one of the study's tables. Faults in columns that it does not use are let pass."""
     cells = read_cells(source, options)

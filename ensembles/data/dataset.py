@@ -1,12 +1,13 @@
 """Loading a study's tables as rows that are ready to be split and fitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..errors import UserError
+from ..models.spelling import Spelling
 from . import audit
 from .appending import conform, stack
 from .assembly import SourceTable, derive_labels, join_tables, narrow, read_part
@@ -15,7 +16,7 @@ from .identifiers import group_rows, is_identifier
 from .limits import MIN_ROWS
 from .locating import locate
 from .names import find, listed
-from .reading import Reading, Spelling
+from .reading import Reading
 from .roles import Roles, assign_roles
 from .sources import Source
 from .spec import DataSpec, Task
@@ -41,7 +42,7 @@ class Dataset:
     test_size: int
     findings: list[Finding]
     readings: list[Reading]
-    spelling: Spelling
+    spelling: dict[str, Spelling]
 
 
 def load(
@@ -59,7 +60,8 @@ def load(
         for number, (other, join) in enumerate(zip(sources.joined, spec.join, strict=False))
     }
     readings = [part.reading for part in (table, *joined.values())]
-    spelling = _merged_spelling(readings)
+    # A file to predict has the columns of all the joined tables.
+    spelling = {name: one for part in readings[::-1] for name, one in part.spelling.items()}
     table, findings = _complete(table, joined, spec)
     roles = assign_roles(spec, table.frame)
     detected = [name for name in roles.possible_ids if is_identifier(table.frame[name])]
@@ -122,16 +124,6 @@ def load(
         findings=findings,
         readings=readings,
         spelling=spelling,
-    )
-
-
-def _merged_spelling(readings: list[Reading]) -> Spelling:
-    """The spelling of all the joined tables' columns, which a file to predict has together."""
-    spellings = [reading.spelling for reading in readings]
-    return replace(
-        spellings[0],
-        dates={name: layout for part in spellings for name, layout in part.dates.items()},
-        text=list(dict.fromkeys(name for part in spellings for name in part.text)),
     )
 
 

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ..errors import UserError
+from ..models.arrays import count
 from . import limits
-from .cells import Cells, count
+from .cells import Cells
 from .chunks import in_chunks
 from .encoding import detect_encoding, not_text
 from .header import (

@@ -1,31 +1,13 @@
-"""The ways in which a table says that it has no value."""
+"""Detecting numbers, such as -999, that a table uses as codes for a missing value."""
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-# Missing in any column.
-BLANKS = ["", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
-# Missing among numbers, dates and booleans; among text they may be categories.
-WORDS = [
-    spelling
-    for word in ("NA", "N/A", "n.a.", "NaN", "NaT", "<NA>", "null", "None", "missing")
-    for spelling in (word, word.lower(), word.upper(), word.title())
-] + ["?", "-", "--", "–", "—", ".", r"\N"]
 # Smaller negative numbers, -1 above all, are too often real values.
 _HIGHEST_CODE = -9
-
-
-def as_numbers(codes: Iterable[str]) -> list[float]:
-    """Those of the codes that are numbers, so that -200 also covers -200,0."""
-    numbers = []
-    for code in codes:
-        with suppress(ValueError):
-            numbers.append(float(code.replace(",", ".")))
-    return numbers
 
 
 def stands_apart(values: np.ndarray, code: float) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from .reading import Spelling
+from ..models.spelling import Spelling
 from .spec import ReadOptions
 
 
@@ -19,7 +19,9 @@ class Origin:
     keys: dict[str, pd.Series] = field(default_factory=dict)
     source: str = "data in memory"
     findings: list[str] = field(default_factory=list)
-    spelling: Spelling = field(default_factory=Spelling)
+    spelling: dict[str, Spelling] = field(default_factory=dict)
+    # The encoding of the main file, if it is a text file.
+    encoding: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
     target: str | None = None
     synthetic: bool = False

@@ -1,7 +1,7 @@
 """Reading a table into a DataFrame, with a record of how it was read."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -9,41 +9,32 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from ..errors import UserError, suggest
+from ..models.arrays import is_text, sample, trimmed
+from ..models.spelling import BLANKS, DATE, NUMBER, Spelling
 from . import missing
-from .cells import Cells, is_text, sample
-from .columns import ColumnReader, trimmed
-from .names import find, find_all, listed, resolve
+from .cells import Cells
+from .columns import ColumnReader
+from .later import LaterReader, without_codes
+from .locations import with_query
+from .names import find_all, listed, match, resolve
 from .numbers import NumberReader, proven_decimal
 from .sources import Source, read_cells
 from .spec import ReadOptions
 from .totals import refuse_totals
 
 AUTOMATIC = ReadOptions()
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How a training file wrote its values, for later files that are too short to show it."""
-
-    decimal: str = "."
-    thousands: str | None = None
-    missing: list[str] = field(default_factory=list)
-    dates: dict[str, str] = field(default_factory=dict)
-    # Columns that held text, and so stay text even where every cell looks like a number.
-    text: list[str] = field(default_factory=list)
-    # Columns in which a missing-value code is an ordinary value.
-    uncoded: list[str] = field(default_factory=list)
+_COLUMNS_DESCRIBED = 12
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How one table was read."""
+    """How one table was read: the form of its file, and the spelling of each column."""
 
     name: str
     rows: int
     columns: int
-    spelling: Spelling
-    units: dict[str, str]
+    spelling: dict[str, Spelling]
+    thousands: str | None
     format: str
     encoding: str | None = None
     separator: str | None = None
@@ -53,30 +44,66 @@ class Reading:
     header: bool = True
 
     def describe(self) -> str:
-        spelling = self.spelling
+        """One line for the user, who can tell from it whether anything was misread."""
         separator = {"\t": "tabs", " ": "spaces"}.get(self.separator or "", repr(self.separator))
+        guessed = (self.encoding or "").startswith(("cp", "gb"))
+        codes = dict.fromkeys(code for one in self.spelling.values() for code in one.missing)
+        notes = [
+            f"{name!r} as dates ({one.layout})"
+            if one.kind == DATE
+            else f"{name!r} as numbers in {one.unit!r}"
+            for name, one in self.spelling.items()
+            if one.kind == DATE or one.unit
+        ]
         parts = [
             f"{self.rows:,} rows × {self.columns:,} columns",
             self.encoding or self.format,
-            self.encoding == "cp1252" and "if letters look wrong, set `encoding` under `read`",
+            guessed and "if letters look wrong, set `encoding` under `read`",
             self.sheet and f"sheet {self.sheet!r}",
             self.separator and f"separated by {separator}",
             self.quote == "'" and "single quotes",
             self.skip_rows and f"lines above the table: {self.skip_rows}",
             not self.header and "no header",
-            spelling.decimal == "," and "decimal commas",
-            spelling.thousands and f"thousands mark {spelling.thousands!r}",
-            spelling.missing and f"{listed(spelling.missing)} read as missing",
-            *(f"{name!r} as dates ({layout})" for name, layout in spelling.dates.items()),
-            *(f"{name!r} as numbers in {unit!r}" for name, unit in self.units.items()),
+            any(one.decimal == "," for one in self.spelling.values()) and "decimal commas",
+            self.thousands and f"thousands mark {self.thousands!r}",
+            codes and f"{listed(codes)} read as missing",
+            *notes[:_COLUMNS_DESCRIBED],
+            notes[_COLUMNS_DESCRIBED:] and f"{len(notes) - _COLUMNS_DESCRIBED:,} more like these",
         ]
         return f"{self.name}: " + "; ".join(str(part) for part in parts if part)
 
 
-def read_table(source: Source, **options: Any) -> pd.DataFrame:
-    """Read a text table, workbook, Parquet file or DataFrame as a study would.
+def read_table(source: Source, query: str | None = None, **options: Any) -> pd.DataFrame:
+    """Read a table as a study would, working out its form and what each column holds.
 
-    The options are those of `ReadOptions`, and override what is worked out from the file.
+    Parameters
+    ----------
+    source : str, path or DataFrame
+        A text file, workbook, Parquet, Feather or JSON Lines file, a folder or glob of them, a
+        URL, or a database URL.
+    query : str, optional
+        The SQL statement to run, if `source` is a database.
+    **options
+        What to use in place of what is worked out: `separator`, `encoding`, `decimal`,
+        `thousands`, `quote`, `skip_rows`, `header`, `names`, `sheet`, `missing`, `dates`, `text`.
+
+    Returns
+    -------
+    DataFrame
+        Each column holds numbers, booleans, datetimes or text.
+
+    Raises
+    ------
+    UserError
+        If the table cannot be read, or a cell could mean two things. It says where, and the fix.
+
+    Examples
+    --------
+    >>> saved = pd.DataFrame({"day": ["31/01/2024", "01/02/2024"], "price": ["1.234,5 €", "?"]})
+    >>> read_table(saved)
+             day   price
+    0 2024-01-31  1234.5
+    1 2024-02-01     NaN
     """
     try:
         parsed = ReadOptions(**options)
@@ -85,7 +112,7 @@ def read_table(source: Source, **options: Any) -> pd.DataFrame:
         name, known = fault["loc"][0], ReadOptions.model_fields
         hint = f"{fault['msg']}." if name in known else suggest(name, known)
         raise UserError(f"Bad read option {name!r}. {hint}") from None
-    return read(source, parsed)[0]
+    return read(with_query(source, query), parsed)[0]
 
 
 def read(
@@ -93,13 +120,13 @@ def read(
     options: ReadOptions = AUTOMATIC,
     *,
     text: Collection[str] = (),
-    like: Spelling | None = None,
+    like: Mapping[str, Spelling] | None = None,
     needed: Callable[[str], bool] = lambda name: True,
 ) -> tuple[pd.DataFrame, Reading]:
-    """The table with columns of numbers, bool, datetime64 or str, and how it was read.
+    """Read a whole table into columns of numbers, bool, datetime64 or str, and say how.
 
-    `text` columns stay text. `like` settles what the file itself leaves open. A column that
-    is not `needed` stays text if it is faulty, instead of raising an error.
+    `text` columns stay text. `like` is the spelling of the training table, for a later one. A
+    column that is not `needed` stays text if it is faulty, instead of raising an error.
     """
     return interpret(read_cells(source, options), options, text=text, like=like, needed=needed)
 
@@ -109,99 +136,107 @@ def interpret(
     options: ReadOptions,
     *,
     text: Collection[str],
-    like: Spelling | None,
+    like: Mapping[str, Spelling] | None,
     needed: Callable[[str], bool],
 ) -> tuple[pd.DataFrame, Reading]:
-    """The second half of `read`. It empties `cells` as it goes, to halve the memory needed."""
+    """Turn a whole table's cells into values. It empties `cells`, to halve the memory needed."""
     names = list(cells.columns)
     if not names or not len(cells.columns[names[0]]):
         raise UserError(f"{cells.name} has no rows of data. Export it again.")
     if like is None:
         for name in (*options.dates, *options.text):
             resolve(name, names, "named under `read`", cells.name)
-    earlier = like or Spelling()
-    as_text = {*find_all([*text, *options.text, *earlier.text], names)}
-    reader = ColumnReader(
-        cells,
-        _number_reader(cells, options, like),
-        options.missing or [],
-        _by_column(options.dates, names),
-        _by_column(earlier.dates, names),
-    )
-    columns = {}
-    for name in names:
-        written = cells.columns.pop(name)
-        try:
-            values = reader.as_text(written) if name in as_text else reader.read(name, written)
-            _refuse_serial_dates(values, name, reader)
-        except UserError:
-            if needed(name):
-                raise
-            values = reader.as_text(written)
-        columns[name] = values
-    codes, uncoded = _blank_codes(columns, options, like)
-    frame = pd.DataFrame(columns, copy=False)
+    reader = TableReader(options, like, text, needed)
+    frame = reader.read(cells)
     pa.default_memory_pool().release_unused()
     refuse_totals(frame, cells)
-    spelling = Spelling(
-        reader.numbers.decimal or ".",
-        reader.numbers.thousands,
-        codes,
-        reader.dates,
-        [name for name in names if frame[name].dtype == "str"],
-        uncoded,
-    )
-    return frame, Reading(
-        cells.name, len(frame), len(names), spelling, reader.numbers.units, **cells.form
-    )
+    return frame, reader.reading(cells, len(frame), len(names))
 
 
-def _by_column(formats: dict[str, str], names: list[str]) -> dict[str, str]:
-    return {column: layout for name, layout in formats.items() if (column := find(name, names))}
+@dataclass
+class TableReader:
+    """Turns cells into values, for a whole table or for its chunks in turn.
 
+    A column that is not in `like` is worked out from the first chunk in which it has values.
+    """
 
-def _number_reader(cells: Cells, options: ReadOptions, like: Spelling | None) -> NumberReader:
-    given = options.decimal or {",": ".", ".": ","}.get(options.thousands or "")
-    samples = (trimmed(sample(c), missing.BLANKS) for c in cells.columns.values() if is_text(c))
-    # Semicolons are the sign of a country where 1.234 may be over a thousand.
-    assumed = {} if cells.form.get("separator") == ";" else {".": "."}
-    if like and cells.form["format"] == "text":
-        assumed |= {mark: like.decimal for mark in (like.decimal, like.thousands) if mark}
-    grouping = options.thousands != ""
-    if not grouping:
-        assumed = {".": ".", ",": ","}
-    # Options stored with a model describe the training file; a later file may prove otherwise.
-    if like:
-        return NumberReader(proven_decimal(samples) or given, False, assumed, grouping)
-    return NumberReader(given or proven_decimal(samples), bool(given), assumed, grouping)
+    options: ReadOptions
+    like: Mapping[str, Spelling] | None = None
+    text: Collection[str] = ()
+    needed: Callable[[str], bool] = lambda name: True
+    _later: LaterReader = field(default_factory=lambda: LaterReader({}))
+    _thousands: str | None = None
 
+    def read(self, cells: Cells) -> pd.DataFrame:
+        """The values of the cells, which it takes out of `cells` as it goes."""
+        names, later, like = list(cells.columns), self._later, self.like or {}
+        as_text = {*find_all([*self.text, *self.options.text], names)}
+        for name, column in match(like, names).items():
+            if column not in as_text:
+                later.spelling.setdefault(column, like[name])
+        later.start(cells)
+        reader = self._column_reader(cells)
+        columns, found = {}, {}
+        for name in names:
+            written, spelling = cells.columns.pop(name), None
+            try:
+                if name in later.spelling:
+                    columns[name] = later.read(name, written, cells)
+                elif name in as_text:
+                    columns[name], spelling = reader.text(written)
+                else:
+                    columns[name], spelling = reader.read(name, written)
+            except UserError:
+                if self.needed(name):
+                    raise
+                columns[name], spelling = reader.text(written)
+            if spelling:
+                found[name] = spelling
+        self._thousands = reader.numbers.thousands or self._thousands
+        later.spelling |= found | self._number_spelling(found, columns, reader.numbers)
+        for name in found:
+            columns[name] = without_codes(columns[name], later.spelling[name])
+        return pd.DataFrame(columns, copy=False)
 
-def _refuse_serial_dates(values: pd.Series, name: str, reader: ColumnReader) -> None:
-    if name in reader.earlier_dates and values.dtype.kind in "if" and values.notna().any():
-        row = int(values.notna().argmax())
-        raise UserError(
-            f"{reader.table.name}, {reader.table.place(row)}: {values[row]} in column {name!r} "
-            "is a number, but the training table had dates there. Write dates as 2024-01-31."
-        )
+    def reading(self, cells: Cells, rows: int, columns: int) -> Reading:
+        """How the table that `cells` came from was read."""
+        spelling = dict(self._later.spelling)
+        return Reading(cells.name, rows, columns, spelling, self._thousands, **cells.form)
 
+    def _column_reader(self, cells: Cells) -> ColumnReader:
+        """The reader of the columns whose spelling is not known yet."""
+        options, known = self.options, self._later.spelling
+        given = options.decimal or {",": ".", ".": ","}.get(options.thousands or "")
+        unknown = any(name not in known for name in cells.columns)
+        written = [column for column in cells.columns.values() if unknown and is_text(column)]
+        samples = (trimmed(sample(column), BLANKS) for column in written)
+        # Semicolons are the sign of a country where 1.234 may be over a thousand.
+        assumed = {} if cells.form.get("separator") == ";" else {".": "."}
+        if not (grouping := options.thousands != ""):
+            assumed = {".": ".", ",": ","}
+        if self.like is None:
+            numbers = NumberReader(given or proven_decimal(samples), bool(given), assumed, grouping)
+        else:
+            # The options describe the training file, and a later file may prove otherwise.
+            numbers = NumberReader(proven_decimal(samples) or given, False, assumed, grouping)
+        dated = match(options.dates, list(cells.columns))
+        layouts = {column: options.dates[name] for name, column in dated.items()}
+        return ColumnReader(cells, numbers, tuple(options.missing or ()), layouts)
 
-def _blank_codes(
-    columns: dict[str, pd.Series], options: ReadOptions, like: Spelling | None
-) -> tuple[list[str], list[str]]:
-    """Turn missing-value codes into NaN. Returns the codes, and the columns that keep them."""
-    numbers = {name: values for name, values in columns.items() if values.dtype.kind in "if"}
-    if options.missing is not None:
-        codes, uncoded = options.missing, []
-    elif like:
-        codes, uncoded = like.missing, find_all(like.uncoded, numbers)
-    else:
-        codes = missing.shared_codes(numbers.values())
-        uncoded = [
-            name
-            for name, values in numbers.items()
-            if not all(missing.stands_apart(values.to_numpy(), float(code)) for code in codes)
-        ]
-    if coded := missing.as_numbers(codes):
-        for name in numbers.keys() - uncoded:
-            columns[name] = numbers[name].mask(numbers[name].isin(coded))
-    return codes, uncoded
+    def _number_spelling(
+        self, found: dict[str, Spelling], columns: dict[str, pd.Series], marks: NumberReader
+    ) -> dict[str, Spelling]:
+        """Each column of numbers with what the whole table showed: codes, and thousands commas."""
+        numbers = {name: one for name, one in found.items() if one.kind == NUMBER}
+        measured = {name: columns[name] for name in numbers if columns[name].dtype.kind in "if"}
+        codes = dict.fromkeys(numbers, tuple(self.options.missing or ()))
+        if self.options.missing is None and self.like is None:
+            shared = missing.shared_codes(measured.values())
+            for name, values in measured.items():
+                if all(missing.stands_apart(values.to_numpy(), float(code)) for code in shared):
+                    codes[name] = tuple(shared)
+        for name, one in numbers.items():
+            commas = marks.thousands == "," and one.decimal == "."
+            thousands = "," if commas else one.thousands
+            numbers[name] = replace(one, missing=codes[name], thousands=thousands)
+        return numbers

@@ -5,6 +5,7 @@ Typed cells keep their value, and text goes through the grammar. Nothing here le
 
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 from hashlib import blake2b
 from typing import Any
@@ -19,6 +20,7 @@ from .number_cells import read_numbers
 from .spelling import DATE, DURATION, LOST_WORDS, NUMBER, Spelling, Unreadable
 
 BLANK_CODE = -1.0
+SECONDS = "s"
 _PLAIN_NUMBERS, _ISO_DATES = Spelling(NUMBER), Spelling(DATE)
 _SECOND = np.timedelta64(1, "s")
 
@@ -35,15 +37,30 @@ def numbers(column: pd.Series, spelling: Spelling = _PLAIN_NUMBERS) -> np.ndarra
     if column.dtype.kind == "m":
         return np.asarray(column.to_numpy() / _SECOND)
     if isinstance(column.dtype, pd.StringDtype):
-        return without_codes(_numbers_in(pa.array(column.array), spelling), spelling)
+        text = trimmed(pa.array(column.array), spelling.gaps)
+        return without_codes(numbers_in(text, spelling), spelling)
     # The marks of the training file say nothing about a cell that is already a number.
     cells = column.to_numpy(dtype=object, na_value=np.nan)
+    if pd.api.types.infer_dtype(cells, skipna=False) == "integer":
+        with suppress(OverflowError):
+            return without_codes(cells.astype(np.int64), spelling)
     written = np.array([isinstance(cell, str) for cell in cells], bool)
     values = np.empty(len(cells))
     values[~written] = [_number(cell) for cell in cells[~written]]
     if written.any():
-        values[written] = _numbers_in(pa.array(cells[written], pa.string()), spelling)
+        text = trimmed(pa.array(cells[written], pa.string()), spelling.gaps)
+        values[written] = numbers_in(text, spelling)
     return without_codes(values, spelling)
+
+
+def numbers_in(text: Array, spelling: Spelling) -> np.ndarray:
+    """The numbers that trimmed cells of text stand for. A column of seconds takes durations too."""
+    try:
+        return read_numbers(text, spelling).to_numpy(zero_copy_only=False)
+    except Unreadable:
+        if spelling.unit != SECONDS:
+            raise
+        return np.asarray(read_durations(text) / _SECOND)
 
 
 def without_codes(values: np.ndarray, spelling: Spelling) -> np.ndarray:
@@ -103,11 +120,6 @@ def text_of(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return unicodedata.normalize("NFC", str(cell)).strip()
-
-
-def _numbers_in(text: Array, spelling: Spelling) -> np.ndarray:
-    text = trimmed(text, spelling.gaps)
-    return read_numbers(text, spelling).to_numpy(zero_copy_only=False)
 
 
 def _number(cell: Any) -> float:

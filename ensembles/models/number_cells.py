@@ -24,7 +24,8 @@ _METRIC = (
 
 
 def _pattern(decimal: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{OTHER_MARK[decimal]}{SPACERS}]\d{{3}})+"
+    groups = "|".join(rf"(?:[{marks}]\d{{3}})+" for marks in (OTHER_MARK[decimal], SPACERS))
+    grouped = rf"[1-9]\d{{0,2}}(?:{groups})"
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
     digits = rf"(?:\d+|{grouped}{lakhs})(?:[{decimal}]\d*)?|[{decimal}]\d+"
     return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
@@ -147,7 +148,7 @@ def _rewrite_others(text: pa.Array, spelling: Spelling) -> pa.Array:
 def _power_of_ten(cell: str, number: float, unit: str, spelling: Spelling) -> int:
     """What turns a number in `unit` into one in the training column's unit."""
     trained = spelling.unit
-    if unit in ("", trained) or trained is None or (not trained and unit in _CURRENCIES):
+    if unit in ("", trained) or (not trained and unit in _CURRENCIES):
         return 0
     # 0.5% could be a fraction's 0.005, or the 0.5 of a column of small percentages.
     if unit == "%" and not trained and spelling.fractions and not 0 < abs(number) < 1:

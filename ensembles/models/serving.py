@@ -1,95 +1,203 @@
-"""Serving any estimator: raw rows in, labels or probabilities out."""
+"""From the rows of a request to the rows that an estimator was fitted on, by name and type."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from scipy import sparse
 
 from . import cells
-from .base import labels_and_probabilities
-from .spelling import Spelling
-from .table import DATE, NUMBER, kind_of, naming, pick_columns
+from .categories import Categories
+from .dtypes import Dtype
+from .spelling import DATE, DURATION, LOST_WORDS, NUMBER, TEXT, Spelling, Unreadable
+from .table import is_arrow_table, is_nested, kind_of, naming, pick_columns
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column of the training table: how it was spelt, its type, and its categories."""
+
+    spelling: Spelling
+    dtype: Dtype
+    had_gaps: bool
+    categories: Categories | None = None
+    # A CSV reader takes 8.883 for a float even where the point marks thousands. Below this size,
+    # a float in such a column must have been misread. It is 0 if misread ones cannot be told.
+    misread_below: float = 0
+
+    @classmethod
+    def of(cls, column: pd.Series, spelling: Spelling | None) -> "Input":
+        dtype, column = Dtype.of(column), cells.plain(column)
+        held = pd.api.types.infer_dtype(column)
+        # A period goes by its name, such as 2024Q1.
+        kind = DURATION if "timedelta" in held else TEXT if held == "period" else kind_of(column)
+        if spelling is None or spelling.kind != kind:
+            spelling = Spelling(kind)
+        if kind == TEXT and not is_nested(column):
+            return cls(spelling, dtype, column.hasnans, Categories.of(column, spelling))
+        if kind != NUMBER:
+            return cls(spelling, dtype, column.hasnans)
+        sizes = np.abs(cells.numbers(column).astype(float))
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        spelling = replace(spelling, fractions=bool((sizes <= 1).all() and (sizes < 1).any()))
+        limit = 2 * sizes.max(initial=0) / 1000
+        told = spelling.thousands == "." and ((sizes > limit) & (sizes % 1 == 0)).all()
+        told = told and bool((sizes % 1000).all())
+        return cls(spelling, dtype, column.hasnans, misread_below=limit if told else 0)
+
+    @property
+    def needs_text(self) -> bool:
+        """Whether a CSV reader that guessed this column's type would change its values for good."""
+        if self.categories:
+            return self.categories.damaged
+        return self.spelling.thousands == "." and not self.misread_below
+
+    @property
+    def is_plain_text(self) -> bool:
+        """Whether any reader gives each of the training rows as text, even when it is alone."""
+        if self.categories is None or self.had_gaps or self.dtype.objects is not str:
+            return False
+        usual = isinstance(self.dtype.declared, pd.StringDtype | np.dtypes.ObjectDType)
+        words = any(self.categories.match(word) is not None for word in LOST_WORDS)
+        return usual and not words and not self.categories.retyped
+
+    def typed(self, column: pd.Series) -> Any:
+        """The column's cells as the values that training had for them."""
+        if self.spelling.kind == NUMBER:
+            values = cells.numbers(column, self.spelling)
+            if self.misread_below and column.dtype.kind == "f":
+                values = self._in_thousands(values)
+            return self.dtype.numbers(values)
+        if self.spelling.kind == DATE:
+            return self.dtype.times(cells.dates(column, self.spelling))
+        if self.spelling.kind == DURATION:
+            return self.dtype.times(cells.durations(column))
+        if self.categories is None:
+            return self.dtype.nested(column.tolist())
+        return self.dtype.labels(*self._matched(column, self.categories))
+
+    def unseen(self, column: pd.Series) -> Counter[str]:
+        """How often the column has each category that training lacked."""
+        counts: Counter[str] = Counter()
+        if self.categories is not None:
+            values, codes = self._matched(column, self.categories)
+            unseen = set(self.categories.unseen(values))
+            for value, rows in zip(values, np.bincount(codes[codes >= 0]), strict=False):
+                if value in unseen:
+                    counts[str(value)] += int(rows)
+        return counts
+
+    def _matched(self, column: pd.Series, categories: Categories) -> tuple[list[Any], np.ndarray]:
+        """The training value of each distinct cell and then of a gap, and each cell's place."""
+        column = cells.plain(column)
+        try:
+            codes, distinct = pd.factorize(column.array)
+        except TypeError:
+            raise Unreadable(column.dropna().iloc[0], "is not a single value.") from None
+        values = [categories.match(self.dtype.parsed(cell)) for cell in distinct.tolist()]
+        return [*values, categories.gap], codes
+
+    def _in_thousands(self, values: np.ndarray) -> np.ndarray:
+        sizes, thousands = np.abs(values), np.round(values * 1000, 6)
+        possible = (sizes >= 1) & (sizes < 1000) & (thousands % 1 == 0)
+        small, fractional = sizes <= self.misread_below, values % 1 != 0
+        if (unsure := possible & (small != fractional)).any():
+            raise Unreadable(
+                float(values[unsure][0]),
+                f"may have been {thousands[unsure][0]:.0f} with a thousands mark. Send it as "
+                "text in JSON, with a comma before any decimals.",
+            )
+        return np.where(possible & small, thousands, values)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The training table's columns, and how its file spelt numbers, dates and missing values."""
+    """The columns that an estimator was fitted on, and the container that held them."""
 
-    kinds: dict[str, str] = field(default_factory=dict)
-    categories: dict[str, list[Any]] = field(default_factory=dict)
-    zones: dict[str, Any] = field(default_factory=dict)
-    # For a model that was fitted on an array, which has no named columns.
+    # By name, or by label or place where the columns are not `named`. Empty if X had no columns.
+    columns: dict[Any, Input] = field(default_factory=dict)
+    named: bool = False
+    container: type = np.ndarray
+    # An Arrow schema for a polars frame or an Arrow table; the dtype for an array.
+    schema: Any = None
     dimensions: int = 2
-    decimal: str = "."
-    thousands: str | None = None
-    missing: list[str] = field(default_factory=list)
-    dates: dict[str, str] = field(default_factory=dict)
-    # Columns in which a missing-value code is an ordinary value.
-    uncoded: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, X: Any, **spelling: Any) -> "Inputs":
-        if not (isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X)):
-            return cls(dimensions=np.ndim(X))
-        categories = {name: X[name].cat.categories.tolist() for name in X.select_dtypes("category")}
-        zones = {name: X[name].dt.tz for name in X.select_dtypes("datetimetz")}
-        kinds = {name: kind_of(column) for name, column in X.items()}
-        return cls(kinds, categories, zones, **spelling)
+    def of(cls, X: Any, spelling: Mapping[str, Spelling] | None = None) -> "Inputs":
+        """Learn from all the training rows. `spelling` is that of the file they were read from."""
+        container, schema, dimensions = type(X), None, 2
+        if is_arrow_table(X):
+            table = X.to_arrow() if hasattr(X, "to_arrow") else X
+            X, schema = table.to_pandas(types_mapper=pd.ArrowDtype), table.schema.remove_metadata()
+        elif isinstance(X, pd.Series):
+            X, dimensions = X.to_frame(), 1
+        elif sparse.issparse(X) or np.ndim(X) > 2:
+            return cls()
+        elif not isinstance(X, pd.DataFrame):
+            X = np.asarray(X)
+            container, schema, dimensions = np.ndarray, X.dtype, X.ndim
+            X = pd.DataFrame(X, dtype=object if X.dtype == object else None)
+        columns = {name: Input.of(X[name], (spelling or {}).get(name)) for name in X.columns}
+        named = dimensions == 2 and all(isinstance(name, str) for name in columns)
+        return cls(columns, named, container, schema, dimensions)
 
-    def answer(self, model: Any, raw: Any, probabilities: bool) -> Any:
-        X = self.typed(raw)
-        return with_probabilities(model, X) if probabilities else model.predict(X)
+    @property
+    def kinds(self) -> dict[str, str]:
+        """What each named column holds."""
+        return {name: one.spelling.kind for name, one in self.columns.items() if self.named}
 
     def typed(self, raw: Any) -> Any:
-        if not isinstance(raw, pd.DataFrame):
+        """A request's rows as the estimator takes them. A row's values never depend on the others.
+
+        Raises ValueError, naming the column and the cell, for a value that is not certain.
+        """
+        if not (isinstance(raw, pd.DataFrame) and self.columns):
             return raw
-        if not self.kinds:
-            return raw.to_numpy() if self.dimensions > 1 else raw.to_numpy().ravel()
-        columns = zip(self.kinds, pick_columns(raw, list(self.kinds)), strict=True)
-        typed = {name: self._typed(name, column) for name, column in columns}
-        return pd.DataFrame(typed, index=raw.index, copy=False)
-
-    def _typed(self, name: str, column: pd.Series) -> Any:
-        if self.kinds[name] == NUMBER:
-            return self._numbers(column)
-        if self.missing:
-            column = column.mask(column.isin(self.missing))
-        if self.kinds[name] == DATE:
-            layout = self.dates.get(name, "ISO8601")
+        numeric = self.container is np.ndarray and self.schema.kind in "biuf"
+        if numeric and (values := raw.to_numpy()).dtype.kind in "biuf":
+            values = self.columns[0].dtype.numbers(values)
+            return values if self.dimensions == 2 else values.ravel()
+        typed = {}
+        for (name, one), column in zip(self.columns.items(), self._picked(raw), strict=True):
             with naming(name):
-                dates = pd.Series(cells.dates(column, Spelling(DATE, layout=layout)))
-            zone = self.zones.get(name)
-            return (dates.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else dates).array
-        if name in self.categories:
-            known = column.astype(object).where(column.isin(self.categories[name]))
-            return pd.Categorical(known, self.categories[name])
-        # A column with no values at all arrives as floats.
-        return column.astype(object) if column.dtype.kind == "f" else column.array
+                values = one.typed(column)
+            # A frame would make text of objects.
+            loose = values.dtype == object
+            typed[name] = pd.Series(values, raw.index, object) if loose else values
+        return self._contained(pd.DataFrame(typed, index=raw.index, copy=False))
 
-    def _numbers(self, column: pd.Series) -> np.ndarray:
-        if column.dtype.kind not in "biuf":
-            column = column.astype(object).map(self._respelt)
-        with naming(column.name):
-            values = cells.numbers(column)
-        if self.missing and column.name not in self.uncoded:
-            codes = pd.to_numeric([code.replace(",", ".") for code in self.missing], "coerce")
-            return np.where(np.isin(values, codes), np.nan, values)
-        return values
+    def exact(self, read: pd.DataFrame) -> pd.DataFrame:
+        """Rows that this grammar has already read, so that `typed` takes no float for a misread."""
+        doubted = [name for name, one in self.columns.items() if one.misread_below]
+        return read.astype(dict.fromkeys(doubted, object)) if doubted else read
 
-    def _respelt(self, cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell
-        if cell.strip() in self.missing and not any(map(str.isdigit, cell)):
-            return np.nan
-        return cell.replace(self.thousands or "", "").replace(self.decimal, ".")
+    def unseen(self, raw: pd.DataFrame) -> dict[str, Counter[str]]:
+        """For each column, how often it has each category that training lacked."""
+        pairs = zip(self.columns.items(), self._picked(raw), strict=True) if self.columns else ()
+        return {str(name): found for (name, one), rows in pairs if (found := one.unseen(rows))}
 
+    def _picked(self, raw: pd.DataFrame) -> list[pd.Series]:
+        names = list(map(str, self.columns))
+        labelled = self.container is not np.ndarray and {*names} <= {*map(str, raw.columns)}
+        if self.named or labelled:
+            return pick_columns(raw, names)
+        if raw.shape[1] != len(names):
+            raise ValueError(f"The model takes {len(names)} columns, not {raw.shape[1]}.")
+        return [column for _, column in raw.items()]
 
-def with_probabilities(model: Any, X: Any) -> pd.DataFrame:
-    """A `prediction` column, then one `probability_<label>` column for each class."""
-    if not hasattr(model, "predict_proba"):
-        raise ValueError("This model gives no probabilities.")
-    labels, proba = labels_and_probabilities(model, X)
-    frame = pd.DataFrame(proba, columns=[f"probability_{label}" for label in model.classes_])
-    frame.insert(0, "prediction", labels)
-    return frame
+    def _contained(self, frame: pd.DataFrame) -> Any:
+        if isinstance(self.schema, pa.Schema):
+            arrays = [pa.chunked_array([pa.array(column.array)]) for _, column in frame.items()]
+            fields = [f.with_type(a.type) for f, a in zip(self.schema, arrays, strict=True)]
+            table = pa.table(arrays, schema=pa.schema(fields))
+            return table if self.container in (pa.Table, pa.RecordBatch) else self.container(table)
+        rows = frame if self.dimensions == 2 else frame.iloc[:, 0]
+        if self.container is not np.ndarray:
+            return rows
+        if self.schema.kind == "U":
+            return rows.to_numpy(object, na_value="").astype(str)
+        return rows.to_numpy(object if self.schema.kind == "O" else None)

@@ -56,7 +56,7 @@ def naming(column: object) -> Iterator[None]:
     try:
         yield
     except Unreadable as fault:
-        cell = repr(fault.cell)[:80]
+        cell = repr(fault.cell.item() if isinstance(fault.cell, np.generic) else fault.cell)[:80]
         raise ValueError(f"Column {column!r} holds {cell}, which {fault.problem}") from None
 
 

@@ -13,8 +13,6 @@ import sklearn
 import yaml
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
-from mlflow.types.schema import AnyType
-from scipy import sparse
 
 from ..evaluation.candidate import Candidate
 from ..evaluation.origins import requirements
@@ -26,6 +24,7 @@ from ..models.sample import Sample
 from ..models.serving import Inputs
 from .pickling import Call, copy_code, dump
 from .pyfunc_loader import MODEL_FILE, SERVED_FILE, Served
+from .signature import describe_inputs, input_example, input_schema, save_example
 
 FORMAT = 2
 METADATA_KEY, PROVENANCE_FILE = "ensembles", "provenance.npz"
@@ -37,7 +36,16 @@ PARAMS = (
     ParamSpec("interval", "double", None),
 )
 # What the carried code imports whatever the model is.
-_BASICS = ("cloudpickle", "joblib", "numpy", "pandas", "scipy", "sklearn", "threadpoolctl")
+_BASICS = (
+    "cloudpickle",
+    "joblib",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "sklearn",
+    "threadpoolctl",
+)
 _OUTPUT_TYPES = {
     "b": DataType.boolean,
     "i": DataType.long,
@@ -74,8 +82,7 @@ def save_model(
     that did not see them. `metadata` and `ids` go into MLmodel.
     """
     sample, origin = candidate.sample, problem.origin
-    spelling = {key: value for key, value in asdict(origin.spelling).items() if key != "text"}
-    inputs = Inputs.of(sample.table.take(rows[:1]).raw(), **spelling)
+    inputs = Inputs.of(sample.table.take(rows).raw(), origin.spelling)
     if heir_of and heir_of.form.classes and not hasattr(estimator, "predict_proba"):
         heir_of = None
     intervals = None
@@ -90,8 +97,8 @@ def save_model(
         "format": FORMAT,
         "synthetic": origin.synthetic,
         "target": origin.target,
-        "kinds": inputs.kinds,
-        "spelling": asdict(origin.spelling),
+        **describe_inputs(inputs),
+        "encoding": origin.encoding,
         "read": origin.read.model_dump(exclude_defaults=True),
         "form": asdict(answers.form),
         "positive": answers.positive,
@@ -99,12 +106,14 @@ def save_model(
         **(metadata or {}),
     }
     signature = ModelSignature(
-        _input_schema(inputs, sample, heir_of and heir_of.inputs),
+        input_schema(inputs, heir_of.inputs if heir_of else None),
         (heir_of and heir_of.outputs) or _output_schema(sample, answers.form),
         ParamSchema(list(PARAMS)),
     )
     model = Model(signature=signature, metadata={METADATA_KEY: about}, **ids)
     size = model.model_size_bytes = (folder / MODEL_FILE).stat().st_size
+    example = input_example(inputs, signature.inputs, estimator.predict)
+    model.saved_input_example_info = save_example(folder, example)
     _add_flavors(model)
     model.save(str(folder / "MLmodel"))
     return size
@@ -121,19 +130,6 @@ def _write_pickles(
     (folder / CODE / marker).write_text(f"{SERVED_FILE} finds {MODEL_FILE} by this file's name.\n")
     pins = [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
     _write_environment(folder, pins)
-
-
-def _input_schema(inputs: Inputs, sample: Sample, champion: Schema | None) -> Schema | None:
-    # MLflow's number types refuse whole numbers for floats and gaps in whole numbers, so the
-    # signature fixes the names and the model checks the values.
-    X = sample.table.take(np.arange(1)).raw()
-    if champion and not (champion.has_input_names() or inputs.kinds):
-        return champion
-    width = np.shape(X)[1] if inputs.dimensions > 1 else 1
-    names: list[Any] = list(inputs.kinds) or [None] * width
-    theirs = champion.input_dict() if champion and champion.has_input_names() else {}
-    columns = [theirs.get(name) or ColSpec(AnyType(), name) for name in names]
-    return None if sparse.issparse(X) else Schema(columns)
 
 
 def _output_schema(sample: Sample, form: Form) -> Schema:

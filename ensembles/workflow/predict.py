@@ -1,99 +1,154 @@
-"""`predict`: a registered model's answers for every row of a table."""
+"""`predict`: a registered model's answer for every row of a table, a chunk at a time."""
 
-from contextlib import suppress
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ..data.names import find, listed
-from ..data.reading import Spelling, read
-from ..data.sources import read_cells
-from ..data.spec import ReadOptions
-from ..data.writing import check_destination, write_predictions
+from ..data.findings import rows
+from ..data.names import listed
+from ..data.reading import Reading
+from ..data.sources import Source
+from ..data.writing import beside, check_destination, write_table
 from ..errors import UserError
 from ..evaluation.jobs import describe_error
-from ..models.serving import with_probabilities
+from ..models.answers import Answers, Form
 from ..report.screen import Screen
-from ..tracking.connection import connect
+from ..tracking.connection import connected
 from ..tracking.loading import LoggedModel
 from ..tracking.registry import Registry
+from .model_rows import chunks_for
+
+_EXAMPLES = 3
 
 
 def predict(
-    name: str, number: int | None, table: str, out: Path, probabilities: bool, screen: Screen
+    name: str, number: int | None, source: Source, out: Path, params: dict[str, Any], screen: Screen
 ) -> None:
-    """Write every row of the table with its prediction."""
-    registry = Registry(connect(), name)
-    check_destination(table, out)
-    version = registry.champion() if number is None else registry.version(number)
-    if version is None:
-        raise UserError(
-            f"{registry.name!r} has no champion. Check --name, run `ensembles run` first, "
-            "or choose a --version."
-        )
-    model = LoggedModel(version.uri)
-    X, options = _read_inputs(model, table)
-    if probabilities and not hasattr(model.estimator, "predict_proba"):
-        raise UserError(f"{version.uri} gives no probabilities. Leave out --probabilities.")
+    """Write every row of the table with its prediction, and say how the table was read.
+
+    `number` is the version, or None for the champion. `params` are the served model's:
+    `probabilities`, `threshold` and `interval`, with None for those that are not wanted.
+    """
+    check_destination(source, out)
+    with connected() as client:
+        registry = Registry(client, name, wait=False)
+        version = registry.champion() if number is None else registry.version(number)
+        if version is None:
+            raise UserError(
+                f"{name!r} has no champion. Check --name, run `ensembles run` first, "
+                "or choose a --version."
+            )
+        model = LoggedModel(version.uri)
+    params = {
+        key: value for key, value in params.items() if value is not None and value is not False
+    }
+    _check_params(model, params)
+    served = model.pyfunc.get_raw_model() if model.about.get("format", 0) > 1 else None
+    oddities, readings = Oddities(), list[Reading]()
+
+    def answered() -> Iterator[pa.Table]:
+        for cells, X, reading in chunks_for(model, source):
+            readings[:] = [reading]
+            answer = _answer(model, served, X, params)
+            oddities.add(X, served.inputs.unseen(X) if served is not None else {})
+            yield beside(cells.columns, answer)
+
+    write_table(answered(), out)
+    (reading,) = readings
+    for line in (reading.describe(), *oddities.describe()):
+        screen.say(line)
+    screen.say(
+        f"Wrote {reading.rows:,} predictions by version {version.number} of {name} to {out}."
+    )
+    screen.record(
+        {
+            "name": name,
+            "version": version.number,
+            "out": str(out),
+            "rows": reading.rows,
+            "reading": reading.describe(),
+            "unseen": dict(oddities.unseen),
+            "empty_columns": oddities.empty_columns,
+            "empty_rows": oddities.empty_rows,
+        }
+    )
+
+
+@dataclass
+class Oddities:
+    """What makes predictions less sure: unseen categories, and columns or rows without a value."""
+
+    # For each column, how many rows have a category that training lacked, and the first few.
+    unseen: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    empty_rows: int = 0
+    _empty: pd.Series | None = None
+
+    @property
+    def empty_columns(self) -> list[str]:
+        return [] if self._empty is None else self._empty.index[self._empty].tolist()
+
+    def add(self, X: pd.DataFrame, unseen: dict[str, Counter[str]]) -> None:
+        """Count one more chunk of the model's inputs."""
+        gaps = X.isna()
+        self._empty = gaps.all() if self._empty is None else self._empty & gaps.all()
+        self.empty_rows += int(gaps.to_numpy().all(axis=1).sum())
+        for name, counts in unseen.items():
+            self.unseen[name] += counts.total()
+            commonest = [category for category, _ in counts.most_common(_EXAMPLES)]
+            self.examples[name] = list(dict.fromkeys(self.examples[name] + commonest))[:_EXAMPLES]
+
+    def describe(self) -> list[str]:
+        lines = [
+            f"Unseen categories in {name!r}: {rows(count)}, such as {listed(self.examples[name])}."
+            for name, count in self.unseen.most_common(20)
+        ]
+        if more := len(self.unseen) - len(lines):
+            lines.append(f"Unseen categories in {more:,} more columns.")
+        if empty := self.empty_columns:
+            lines.append(f"Empty in every row: {listed(empty)}.")
+        if self.empty_rows:
+            lines.append(f"Predicted from no value at all: {rows(self.empty_rows)}.")
+        return lines
+
+
+def _check_params(model: LoggedModel, params: dict[str, Any]) -> None:
+    """Refuse a parameter that the model lacks, which MLflow would drop with a mere warning."""
+    declared = model.signature and model.signature.params
+    offered = {spec.name for spec in declared or ()} - {"probabilities"}
+    if hasattr(model.estimator, "predict_proba"):
+        offered.add("probabilities")
+    for key in params.keys() - offered:
+        raise UserError(f"{model.uri} does not offer {key}. Leave out --{key}.")
+
+
+def _answer(
+    model: LoggedModel, served: Any, X: pd.DataFrame, params: dict[str, Any]
+) -> pd.DataFrame:
+    """The columns to add to the rows. `served` is what pyfunc wraps, in a model of ours."""
     try:
-        answer = with_probabilities(model.estimator, X) if probabilities else _answer(model, X)
+        with warnings.catch_warnings(action="ignore"):
+            if served is not None:
+                # Called directly, since MLflow takes longer to check a cell than we do to read it.
+                answer = served(served.inputs.exact(X), params)
+            elif params.get("probabilities"):
+                answer = Answers(Form()).of(model.estimator, X, params)
+            else:
+                answer = model.pyfunc.predict(model.as_declared(X), params or None)
     except UserError:
         raise
     except Exception as error:  # Somebody else's code may raise anything.
-        raise UserError(
-            f"{version.uri} cannot predict these rows. {describe_error(error)}"
-        ) from None
-    write_predictions(table, options, answer, out)
-    screen.say(f"Wrote {len(X):,} predictions by version {version.number} of {name} to {out}.")
-
-
-def _read_inputs(model: LoggedModel, table: str) -> tuple[Any, ReadOptions]:
-    """The model's columns, read as its training file was wherever this file leaves a doubt."""
-    wanted = model.columns
-    like = Spelling(**model.about["spelling"]) if model.about else None
-    options = _options(model, table)
-
-    def needed(name: str) -> bool:
-        return not wanted or find(name, wanted) is not None
-
-    frame, reading = read(table, options, like=like, needed=needed)
-    if wanted is None:
-        return frame, options
-    found = [find(name, list(frame.columns)) for name in wanted]
-    if missing := [name for name, column in zip(wanted, found, strict=True) if column is None]:
-        raise UserError(
-            f"{reading.name} lacks {listed(missing, 30)}, which the model needs. Add it."
-        )
-    return frame[found].set_axis(wanted, axis=1), options
-
-
-def _options(model: LoggedModel, table: str) -> ReadOptions:
-    """What the study said of its values holds for any file, and what it said of layout may not."""
-    training, target, wanted = model.about.get("read", {}), model.about.get("target"), model.columns
-    values = {key: training[key] for key in ("missing", "dates") if key in training}
-    names = training.get("names", [])
-    features = [name for name in names if not find(name, [str(target)])]
-    has_layout = wanted and training.keys() - values.keys()
-    layouts: list[dict[str, Any]] = [{}, training] if has_layout else []
-    if layouts and names:
-        # A file with no header may also lack the target, or have just the inputs.
-        layouts += [{**training, "names": features}, {**training, "names": wanted}]
-    for layout in layouts:
-        options = ReadOptions(**{**values, **layout})
-        with suppress(UserError):
-            columns = list(read_cells(table, options).columns)
-            if all(find(name, columns) for name in wanted or ()):
-                return options
-    return ReadOptions(**values)
-
-
-def _answer(model: LoggedModel, X: pd.DataFrame) -> pd.DataFrame:
-    served = model.serve(X)
-    if isinstance(served, pd.DataFrame) and served.shape[1] > 1:
-        return served.reset_index(drop=True)
-    values = np.asarray(served).reshape(len(X), -1)
+        raise UserError(f"{model.uri} cannot predict these rows. {describe_error(error)}") from None
+    if isinstance(answer, pd.DataFrame) and answer.shape[1] > 1:
+        return answer
+    values = np.asarray(answer).reshape(len(X), -1)
     if values.shape[1] > 1:
         return pd.DataFrame(values).add_prefix("prediction_")
     return pd.DataFrame({"prediction": values[:, 0]})

@@ -48,6 +48,7 @@ def prepare(plan: Plan) -> tuple[Plan, Problem]:
         source="synthetic squats" if plan.synthetic else dataset.readings[0].name,
         findings=readings + [finding.message for finding in dataset.findings],
         spelling=dataset.spelling,
+        encoding=dataset.readings[0].encoding,
         read=study.data.read,
         target=dataset.target,
         synthetic=plan.synthetic,

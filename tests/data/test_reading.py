@@ -1,5 +1,3 @@
-import json
-from dataclasses import asdict
 from datetime import datetime
 
 import numpy as np
@@ -8,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from ensembles.data import limits
-from ensembles.data.reading import Spelling, read, read_table
+from ensembles.data.reading import read, read_table
 from ensembles.errors import UserError
 
 PLAIN = """id,city,day,amount,count,ok
@@ -224,17 +222,6 @@ def test_a_code_is_missing_only_where_it_stands_apart():
     assert read(frame[:1], like=reading.spelling)[0].isna().iloc[0].tolist() == [True, False, False]
     assert read_table(frame, missing=[]).notna().all(axis=None)
     assert read_table(frame[["a", "balance"]]).notna().all(axis=None)
-
-
-def test_a_short_file_is_read_like_the_training_file(save):
-    _, reading = read(save("day;n;size\n13/01/2024;1.234,5;S\n01/02/2024;2,5;10\n02/02/2024;1;M\n"))
-    like = Spelling(**json.loads(json.dumps(asdict(reading)))["spelling"])
-    short = read(save("Day;n;size\n01/02/2024;1,234;10\n"), like=like)[0]
-    assert short.iloc[0].tolist() == [datetime(2024, 2, 1), 1.234, "10"]
-    otherwise = read(save("day,n\n01/31/2024,1.5\n"), like=like)[0]
-    assert otherwise.iloc[0].tolist() == [datetime(2024, 1, 31), 1.5]
-    with pytest.raises(UserError, match="training table had dates"):
-        read(save("day,n\n45304,1\n"), like=like)
 
 
 def test_a_fault_in_a_column_that_is_not_needed_leaves_it_as_text(save):

@@ -3,13 +3,20 @@ import csv
 import pandas as pd
 import pytest
 
+from ensembles.data.sources import read_cells
 from ensembles.data.spec import ReadOptions
-from ensembles.data.writing import check_destination, write_predictions
+from ensembles.data.writing import beside, check_destination, write_table
 from ensembles.errors import UserError
 
 
+def write(source, added, out):
+    """In two chunks."""
+    table = beside(read_cells(source, ReadOptions()).columns, pd.DataFrame(added))
+    write_table([table[:1], table[1:]], out)
+
+
 def written(source, added, out):
-    write_predictions(source, ReadOptions(), pd.DataFrame(added), out)
+    write(source, added, out)
     with out.open(encoding="utf-8", newline="") as file:
         return list(csv.reader(file, delimiter="\t" if out.suffix == ".tsv" else ","))
 
@@ -35,7 +42,7 @@ def test_cells_stay_as_written(source, name):
 
 def test_parquet(source, tmp_path):
     out = tmp_path / "out.parquet"
-    write_predictions(source, ReadOptions(), pd.DataFrame({"prediction": ["=a", "b"]}), out)
+    write(source, {"prediction": ["=a", "b"]}, out)
     assert pd.read_parquet(out).iloc[0].tolist() == ["007", "1,50", 'é "x"', "=a"]
 
 
@@ -65,3 +72,6 @@ def test_bad_destinations(source, tmp_path):
     ]:
         with pytest.raises(UserError, match=message):
             check_destination(source, tmp_path / name)
+    for table in (tmp_path, tmp_path / "*.csv"):
+        with pytest.raises(UserError, match="would be read as part"):
+            check_destination(table, tmp_path / "out.csv")
