@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from ..models import cells as grammar
 from ..models.arrays import Array, count, is_text, sample, trimmed
 from ..models.date_cells import read_dates, read_durations
-from ..models.number_cells import OTHER_MARK, bare, doubtful
+from ..models.number_cells import OTHER_MARK, doubtful
 from ..models.spelling import DATE, DURATION, NUMBER, TEXT, Spelling, Unreadable
 from .cells import Cells, Column
 from .columns import as_booleans, as_text, own_values
@@ -49,8 +49,7 @@ class LaterReader:
             return
         shown: dict[str, set[str]] = defaultdict(set)
         for name, cells in samples.items():
-            text = trimmed(cells, self.spelling[name].gaps).drop_null()
-            if mark := proven_decimal([bare(text, shared_unit(text))]):
+            if mark := proven_decimal([trimmed(cells, self.spelling[name].gaps)]):
                 self._proven[name] = mark
                 shown[self.spelling[name].decimal].add(mark)
         # Semicolons are the sign of a file that still has its decimal commas.

@@ -33,6 +33,8 @@ def proven_decimal(columns: Iterable[Array]) -> str | None:
     for text in columns:
         if not count(pc.match_substring_regex(text, r"[.,]\d")):
             continue
+        if unit := shared_unit(text.drop_null()):
+            text = bare(text, unit)
         point, comma = (matches(text, PATTERNS[mark]) for mark in ".,")
         if 2 * count(pc.or_(point, comma)) > len(text) - text.null_count:
             votes = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}

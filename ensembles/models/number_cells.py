@@ -139,7 +139,7 @@ def _rewrite_others(text: pa.Array, spelling: Spelling) -> pa.Array:
         for cell, number in zip(alike.to_pylist(), numbers.to_pylist(), strict=True):
             number = number or {"true": "1", "false": "0"}.get(cell.lower())
             if number is None:
-                raise Unreadable(cell, "is not a number.")
+                raise Unreadable(cell, "is not a number. Correct it or leave it empty.")
             power = _power_of_ten(cell, float(number), unit, spelling)
             plain[cell] = f"{number}e{power}" if power else number
     return pa.array([plain[cell] for cell in cells])

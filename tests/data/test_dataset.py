@@ -250,6 +250,9 @@ def test_test_rows_come_last_and_overlap_is_reported(save):
     assert dataset.frame.y[-4:].tolist() == [0, 1, 1, 0]
     assert "1 row with a value of 'g'" in said(dataset, "test_overlap")
     assert "1 row with a 't' before" in said(dataset, "test_overlap")
-    for bad, message in [(test.drop(columns="a"), "lacks 'a'"), (test.assign(a="x"), "'a' holds")]:
+    for bad, message in [
+        (test.drop(columns="a"), "lacks 'a'"),
+        (test.assign(a="x"), "'x' in column 'a' is not a number"),
+    ]:
         with pytest.raises(UserError, match=message):
             loaded(train, test=str(save(bad, "test.csv")), **spec)

@@ -82,7 +82,7 @@ def post(model, body, kind):
 def predicted(command, text, *options):
     Path("rows.csv").write_text(text)
     (record,) = command.json("predict", "--name", "toy", "--data", "rows.csv", *options)
-    return pd.read_csv("predictions.csv", float_precision="round_trip"), record
+    return pd.read_csv("predictions.csv"), record
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -133,7 +133,7 @@ def test_every_row_is_kept_and_what_is_odd_is_counted(command, shop, monkeypatch
     before = Path("predictions.csv").read_bytes()
     Path("rows.csv").write_text(rows + "11 lb,no\n")
     error = command.error("predict", "--name", "toy", "--data", "rows.csv")
-    assert "line 8: '11 lb' in column 'weight' is in 'lb'" in error
+    assert "line 8: '11 lb' in column 'Weight' is in 'lb'" in error
     assert Path("predictions.csv").read_bytes() == before and not list(Path().glob(".*partial"))
 
 
