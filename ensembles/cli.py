@@ -13,9 +13,9 @@ from typing import Any
 
 import click
 
+from .data.locations import with_query
 from .errors import UserError
 
-TABLE = click.Path(exists=True, dir_okay=False)
 ABOVE_ZERO = click.FloatRange(0, min_open=True)
 Decorator = Callable[[Any], Any]
 
@@ -32,20 +32,30 @@ def _options(*decorators: Decorator) -> Decorator:
 option = click.option
 as_json = option("--json", is_flag=True, help="Print results as JSON lines.")
 model_name = option("--name", required=True, metavar="MODEL", help="The registered model.")
+query = option("--query", metavar="SQL", help="What to read, where the table is a database.")
+new_inputs = option("--allow-new-inputs", is_flag=True, help="Let a winner need more columns.")
 reason = option("--reason", help="Why; the history keeps it.")
 study_options = _options(
     option("--study", metavar="NAME|FILE", help="aimo-score, weakest-link or a YAML file."),
-    option("--data", type=click.Path(exists=True), help="A table, or a study's folder of tables."),
+    option("--data", metavar="TABLE", help="A file, folder, URL or database, or a study's folder."),
+    query,
     option("--target", metavar="COLUMN", help="What to predict, with an automatic study."),
     option("--name", metavar="MODEL", help="The registered model. [default: the study's name]"),
     option("--task", type=click.Choice(["regression", "classification"]), help="If not obvious."),
     option("--drop", metavar="A,B", help="Columns to leave out."),
-    option("--accept", metavar="A,B", help="Columns to keep although the audit objects."),
+    option("--accept", metavar="A,B", help="Columns to keep although a check objects."),
     option("--group", metavar="COLUMN", help="Keep each group on one side of every split."),
     option("--time", metavar="COLUMN", help="Always train on the past."),
     option("--weight", metavar="COLUMN", help="Sample weights."),
-    option("--test", type=TABLE, help="The holdout. [default: 20% of the rows]"),
-    option("--metric", help="What to test. [default: rmse or log_loss]"),
+    option("--test", metavar="TABLE", help="The holdout. [default: 20% of the rows]"),
+    option("--test-query", metavar="SQL", help="The holdout, from a database."),
+    option("--metric", help="What to test. [default: the champion's, or rmse or log_loss]"),
+    option(
+        "--positive", metavar="LABEL", help="The class that recall, precision and F1 are about."
+    ),
+    option(
+        "--effort", type=click.Choice(["fast", "default", "best"]), help="The automatic study's."
+    ),
     option("--folds", type=click.IntRange(2, 100), help="[default: by the table's size]"),
     option("--repeats", type=click.IntRange(1, 100), help="[default: by the table's size]"),
 )
@@ -57,8 +67,10 @@ fit_options = _options(
 )
 gate_options = _options(
     option("--margin", type=click.FloatRange(0), help="The least gain worth a promotion."),
-    option("--refresh-margin", type=ABOVE_ZERO, help="Accept a retrained champion within this."),
+    option("--refresh-margin", type=ABOVE_ZERO, help="Demand that a refresh lose less."),
     option("--no-promote", is_flag=True, help="Leave a winner in Staging for `promote`."),
+    option("--dry-run", is_flag=True, help="Give the verdict, but register and spend nothing."),
+    new_inputs,
 )
 
 
@@ -99,7 +111,7 @@ def _perform(verb: str, *arguments: Any, function: str | None = None) -> None:
 @verbs.command()
 @_options(study_options, gate_options, fit_options)
 def run(**given: Any) -> None:
-    """Baseline if there is no champion, then train, then challenge.
+    """Baseline if there is no champion, then train, then challenge or refresh.
 
     With no --study and no --target, runs both squat studies; with no --data, on synthetic rows.
     """
@@ -123,7 +135,10 @@ def train(**given: Any) -> None:
 @verbs.command()
 @option("--run", metavar="ID", help="The training run. [default: the model's latest]")
 @option("--model", metavar="URI", help="Any logged model, in place of a training run.")
-@option("--trained-on", type=TABLE, help="What --model was trained on; it is then not refitted.")
+@option(
+    "--trained-on", metavar="TABLE", help="What --model was trained on; it is then not refitted."
+)
+@option("--trained-on-query", metavar="SQL", help="The same, from a database.")
 @_options(study_options, gate_options, fit_options)
 def challenge(**given: Any) -> None:
     """Test challengers against the champion; promote on a win."""
@@ -145,7 +160,7 @@ def init(out: str | None, **given: Any) -> None:
 
 @verbs.command()
 @model_name
-@option("--data", required=True, type=TABLE, help="The rows to predict.")
+@option("--data", required=True, metavar="TABLE", help="The rows to predict.")
 @option("--out", default="predictions.csv", show_default=True, help="A .csv, .tsv or .parquet.")
 @option("--probabilities", is_flag=True, help="Add a column for each class.")
 @_options(version("champion"), as_json)
@@ -165,11 +180,18 @@ def history(name: str, json: bool) -> None:
 
 
 @verbs.command()
-@_options(model_name, version("challenger"), reason, as_json)
+@_options(model_name, version("challenger"), reason, new_inputs, as_json)
 @option("--force", is_flag=True, help="Override the gate. Needs --reason.")
-def promote(name: str, version: int | None, force: bool, reason: str | None, json: bool) -> None:
-    """Approve a challenger that won under --no-promote."""
-    _perform("promote", name, version, force, reason, _screen(json))
+def promote(
+    name: str,
+    version: int | None,
+    force: bool,
+    reason: str | None,
+    json: bool,
+    allow_new_inputs: bool,
+) -> None:
+    """Approve a version that passed and waits in Staging."""
+    _perform("promote", name, version, force, reason, _screen(json), allow_new_inputs)
 
 
 @verbs.command()
@@ -180,8 +202,8 @@ def rollback(name: str, reason: str | None, json: bool) -> None:
 
 
 @verbs.command()
-@_options(model_name, version("champion"), as_json)
-@option("--trained-on", required=True, type=TABLE, help="The table that it was trained on.")
+@_options(model_name, version("champion"), query, as_json)
+@option("--trained-on", required=True, metavar="TABLE", help="The table that it was trained on.")
 @option("--target", metavar="COLUMN", help="Needed if the model does not name its inputs.")
 @option("--group", metavar="COLUMN", help="Remember its groups too.")
 def adopt(
@@ -190,10 +212,11 @@ def adopt(
     trained_on: str,
     target: str | None,
     group: str | None,
+    query: str | None,
     json: bool,
 ) -> None:
     """Record what an existing model was trained on."""
-    _perform("adopt", name, trained_on, version, target, group, _screen(json))
+    _perform("adopt", name, with_query(trained_on, query), version, target, group, _screen(json))
 
 
 def _screen(as_json: bool) -> Any:
@@ -218,7 +241,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             connection and connection.is_store_error(error)
         )
         text = f"Error: {error}" if expected else traceback.format_exc()
+        from .data.credentials import redact
         from .report.text import printable
 
-        click.echo(printable(connection.redact(text) if connection else text), err=True)
+        click.echo(printable(connection.redact(text) if connection else redact(text)), err=True)
         raise SystemExit(1) from None

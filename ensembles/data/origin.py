@@ -24,6 +24,13 @@ class Origin:
     encoding: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
     target: str | None = None
+    # The columns that play these roles, and each row's time as the user wrote it.
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    times: pd.Series | None = None
+    # Columns whose findings the user has accepted.
+    accepted: list[str] = field(default_factory=list)
     synthetic: bool = False
     # How many rows at the end come from a --test table, on which nothing is ever fitted.
     test_size: int = 0

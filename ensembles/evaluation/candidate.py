@@ -19,6 +19,14 @@ class Candidate:
 
     estimator: Any
     sample: Sample
+    # For a model of the automatic study, whose estimator changes with the table's size: a digest
+    # of the rule that made it.
+    automatic: str | None = None
+
+    @property
+    def identity(self) -> str:
+        """Equal for two candidates with the same recipe, whatever their rows."""
+        return self.automatic or self.recipe.digest
 
     @cached_property
     def recipe(self) -> Recipe:

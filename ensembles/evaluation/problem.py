@@ -1,6 +1,6 @@
 """The rows, folds and metric that every model in one decision shares."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,13 @@ from ..data.provenance import Provenance
 from ..errors import Incomparable
 from ..models.metrics import Metric
 from ..models.sample import Sample
-from ..models.table import Table
+from ..models.table import Table, as_frame
 from .choosing import usual_metrics
 from .fingerprints import digest, sample_digest
-from .folds import Folds
+from .folds import NO_ROWS, Folds
 from .recipes import Recipe
 from .result import Result
-from .scoring import holdout_score
+from .scoring import fold_scores, holdout_score
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class Problem:
     origin: Origin
     _samples: dict[tuple[str, ...] | None, Sample] = field(default_factory=dict)
     _provenances: dict[str, Provenance] = field(default_factory=dict)
+    _newness: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def classify(self) -> bool:
@@ -51,8 +52,28 @@ class Problem:
         """The tested metric, then the usual ones."""
         return usual_metrics(self.metric, self.sample)
 
+    @property
+    def usable_rows(self) -> np.ndarray:
+        """The rows that a registered model may be fitted on: all but a --test table's."""
+        return np.arange(len(self.sample) - self.origin.test_size)
+
+    def for_a_run(self, dry: bool) -> "Problem":
+        """The problem with its holdout counted in the test, or for a dry run left untouched."""
+        if dry:
+            return replace(self, folds=replace(self.folds, holdout=NO_ROWS))
+        tested = not self.origin.test_size
+        return replace(self, folds=replace(self.folds, holdout_is_tested=tested))
+
+    def promise(self, result: Result) -> float:
+        """The result's score on rows that it had not seen: the holdout's, or else the folds'."""
+        held_out = holdout_score(self.metric, self.sample, self.folds, result)
+        scores = fold_scores(self.metric, self.sample, self.folds, result)
+        return float(np.mean(scores)) if np.isnan(held_out) else held_out
+
     def holdout_scores(self, result: Result) -> dict[str, float]:
         """The result's score on the holdout in each of `metrics`; none if there is no holdout."""
+        if result.served_score is not None:
+            return {self.metric.name: result.served_score}
         if not (result.holdout and len(self.folds.holdout)):
             return {}
         return {m.name: holdout_score(m, self.sample, self.folds, result) for m in self.metrics}
@@ -74,7 +95,7 @@ class Problem:
 
     def seen_by(self, provenance: Provenance) -> np.ndarray:
         """For each row, whether it, a later row or one of its group is in `provenance`."""
-        frame, keys = self.origin.frame, dict(self.origin.keys)
+        frame, keys = as_frame(self.origin.frame), dict(self.origin.keys)
         if isinstance(frame, pd.DataFrame):
             keys |= {name: frame[name] for name in provenance.keys if name in frame}
         seen, layout = provenance.has_seen(self._features_of(provenance), keys), self.sample.layout
@@ -82,13 +103,21 @@ class Problem:
             seen = layout.time <= layout.time[seen].max()
         return seen if layout.groups is None else np.isin(layout.groups, layout.groups[seen])
 
+    def new_to(self, provenance: Provenance) -> np.ndarray:
+        """For each row, whether it may be fitted on and is not in `provenance`."""
+        if provenance.rows is not self._newness.get("of"):
+            new = provenance.is_new(self._features_of(provenance))
+            new[len(self.usable_rows) :] = False
+            self._newness.update(of=provenance.rows, new=new)
+        return self._newness["new"]
+
     def _features_of(self, provenance: Provenance) -> object:
         X, columns = self.sample.table.raw(), provenance.columns
-        by_name = isinstance(X, pd.DataFrame) and columns.named
+        by_name = isinstance(as_frame(X), pd.DataFrame) and columns.named
         return self.sample_with(list(columns.names)).table.raw() if by_name else X
 
     def _with_columns(self, columns: list[str] | None) -> Sample:
-        X, frame = self.sample.table.raw(), self.origin.frame
+        X, frame = as_frame(self.sample.table.raw()), as_frame(self.origin.frame)
         if not isinstance(X, pd.DataFrame):
             if columns is None:
                 return self.sample

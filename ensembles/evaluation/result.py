@@ -14,7 +14,7 @@ from .folds import Folds
 class Result:
     """A model's predictions for each fold's test rows and for `Folds.checked`.
 
-    `model` is its fit on all the folds' rows. The fields from `recipe` on are set once it is logged.
+    `model` is its fit on all the folds' rows. The fields from `recipe` on are set by logging it.
     """
 
     folds: list[Prediction] = field(default_factory=list)
@@ -30,6 +30,8 @@ class Result:
     model_id: str | None = None
     size_bytes: int | None = None
     latency_ms: float | None = None
+    # A champion's score as it is served, where that was tested in place of its refit.
+    served_score: float | None = None
     weights: dict[str, float] = field(default_factory=dict)
 
     @property

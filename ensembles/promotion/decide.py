@@ -2,10 +2,12 @@
 
 import shlex
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import Incomparable
+from ..evaluation.result import Result
 from ..evaluation.runner import OUT_OF_TIME
 from ..gate.verdict import Verdict
 from ..models.metrics import Prediction
@@ -13,40 +15,101 @@ from .case import Case
 from .fairness import why_no_fair_refit, why_win_is_doubtful
 from .guardrails import broken_guardrail
 from .judging import Pairing, fold_merits, judge_pairing, judge_refits, lacks_probabilities
+from .outcome import HELD
+from .refresh import findings_on, judge_refresh, why_no_refresh
 from .served import inputs_of, predict_rows, unseen_by
+from .succession import changed_terms, lost_terms
 
 
-def decide(case: Case) -> Verdict:
-    """Return the verdict on a case. Only "these cannot be compared" is caught and made one."""
+class Ruling(NamedTuple):
+    """The verdict on the challengers and, where one was judged, on a refresh."""
+
+    challenge: Verdict
+    refresh: Verdict | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """The one that counts."""
+        return self.refresh or self.challenge
+
+
+def decide(case: Case) -> Ruling:
+    """Rule on a case. Of all errors, only "these cannot be compared" becomes a verdict."""
     try:
-        return _challenge(case)
+        if refusal := _refusal(case):
+            return Ruling(refusal)
+        changes = changed_terms(case.inherited, case.contract)
+        challenge = _challenge(case)
+        ruling = Ruling(challenge) if challenge.passed else _refresh(case, challenge)
+        return Ruling(*(verdict and verdict.adding(*changes) for verdict in ruling))
     except Incomparable as error:
-        return _blocked(case, f"A model cannot be compared, as {error}.")
+        return Ruling(_blocked(case, f"A model cannot be compared, as {error}."))
+
+
+def _refusal(case: Case) -> Verdict | None:
+    """Nothing is judged against the wrong champion, on other terms, or on faulty rows."""
+    if case.champion is None:
+        return None
+    inputs_of(case.problem, case.champion)
+    if lost := lost_terms(case.inherited, case.contract):
+        return Verdict("blocked", notes=lost)
+    if faults := findings_on(case.problem, case.champion):
+        return Verdict("blocked", headline=HELD, notes=faults)
+    return None
 
 
 def _challenge(case: Case) -> Verdict:
     """Test on the folds, unless a refit would not stand fairly for one of the two models."""
     problem, champion, refit = case.problem, case.champion, case.refit
-    if champion:
-        inputs_of(problem, champion)
     if case.as_logged:
         return _on_unseen_rows(case, "The challenger comes fitted")
+    if not (names := _rivals(case)):
+        twin = f"{', '.join(case.challengers)} is the champion's own recipe, so it is no challenge."
+        return Verdict("inconclusive", gain=0.0, metric=problem.metric.name, notes=[twin])
     if champion and (why := why_no_fair_refit(problem, champion)):
         return _on_unseen_rows(case, f"The champion {why}")
     if champion and refit.error not in (None, OUT_OF_TIME):
         return _on_unseen_rows(case, f"The champion fails to refit ({refit.error})")
-    verdict = _on_folds(case, list(case.challengers))
+    verdict = _on_folds(case, names)
     if champion and verdict.passed:
         winner = case.challengers[str(verdict.challenger)]
         if why := why_win_is_doubtful(problem, champion, refit, winner, verdict.gain):
             return _on_unseen_rows(case, f"The champion {why}")
-    return _best_unopposed(case, list(case.challengers), verdict)
+    return _best_unopposed(case, names, verdict)
+
+
+def _refresh(case: Case, challenge: Verdict) -> Ruling:
+    """No challenger won. With new rows, the champion's own recipe may still replace it."""
+    if (why_not := why_no_refresh(case)) is not None:
+        return Ruling(challenge.adding(*why_not))
+    refresh, pairing = judge_refresh(case)
+    refresh = _vetted(case, refresh, pairing) if pairing else refresh
+    if not _rivals(case):
+        return Ruling(challenge, refresh)
+    if not refresh.passed:
+        return Ruling(challenge.adding("The champion is not refreshed.", *refresh.notes))
+    rivals = replace(refresh, tests=refresh.tests + challenge.tests)
+    return Ruling(challenge, rivals.adding("No challenger took its place.", *challenge.notes))
+
+
+def _rivals(case: Case) -> list[str]:
+    """The challengers, less any that predict just what the champion's refit does."""
+
+    def is_twin(result: Result) -> bool:
+        if not (case.champion and result.folds and case.refit.folds):
+            return False
+        return all(
+            np.array_equal(ours.output, theirs.output) and np.array_equal(ours.point, theirs.point)
+            for ours, theirs in zip(result.folds, case.refit.folds, strict=True)
+        )
+
+    return [name for name, result in case.challengers.items() if not is_twin(result)]
 
 
 def _on_folds(case: Case, names: list[str]) -> Verdict:
     """The corrected resampled t-test. Challengers left out of `names` still count as tries."""
     results = {name: case.challengers[name] for name in names}
-    dropped = len(case.challengers) - len(names)
+    dropped = len(_rivals(case)) - len(names)
     return judge_refits(
         case.problem, case.rule, results, case.refit, case.attempt, dropped, case.opponent
     )
@@ -77,7 +140,8 @@ def _on_unseen_rows(case: Case, why: str) -> Verdict:
         return _blocked(case, f"{why}.", "Its training rows are unknown: add --trained-on TABLE.")
     pairing = _unseen_pairing(case, name)
     if pairing is None:
-        return _blocked(case, f"{why}, and no row is new to both models.", "Add rows with --test.")
+        advice = "Add new rows" if len(problem.folds.holdout) else "That takes a holdout"
+        return _blocked(case, f"{why}, and no row is new to both models.", f"{advice}, or --test.")
     sides = pairing.challenger, pairing.champion
     if any(lacks_probabilities(problem, pairing.rows, side) for side in sides):
         return _blocked(case, f"{why}, and one model gives no probabilities.", "Change the metric.")
@@ -116,7 +180,8 @@ def _vetted(case: Case, verdict: Verdict, pairing: Pairing) -> Verdict:
     if not verdict.passed:
         return verdict
     name, rails = str(verdict.challenger), case.gate.guardrails
-    objection = broken_guardrail(case.problem, rails, case.challengers[name], pairing)
+    result = case.challengers.get(name, case.refit)
+    objection = broken_guardrail(case.problem, rails, result, pairing)
     if objection := objection or case.objection(name):
         override = "`ensembles promote --force --reason TEXT` overrides this."
         return replace(verdict, outcome="blocked", passed=False).adding(
@@ -128,9 +193,9 @@ def _vetted(case: Case, verdict: Verdict, pairing: Pairing) -> Verdict:
 def _leader(case: Case) -> str | None:
     """The challenger with the best mean on the folds."""
     means = {
-        name: np.nan_to_num(np.mean(fold_merits(case.problem, result)), nan=-np.inf)
-        for name, result in case.challengers.items()
-        if not result.error
+        name: np.nan_to_num(np.mean(fold_merits(case.problem, case.challengers[name])), nan=-np.inf)
+        for name in _rivals(case)
+        if not case.challengers[name].error
     }
     return max(means, key=means.__getitem__, default=None)
 

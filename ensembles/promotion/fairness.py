@@ -4,10 +4,11 @@ Each `why_` function returns the end of a sentence that starts with the model's 
 """
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import sklearn
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from ..errors import Incomparable
@@ -18,16 +19,20 @@ from ..evaluation.refitting import parts, why_not_refittable
 from ..evaluation.result import Result
 from ..gate.verdict import Rule
 from ..models.metrics import Prediction
+from ..studies.building import constant_for
+from ..tracking.layout import RECIPE_TAG
 from ..tracking.loading import LoggedModel
 from .judging import Pairing, judge_pairing
-from .served import inputs_of, predict_rows, unseen_by
+from .served import inputs_of, new_to, predict_rows, unseen_by
 from .training_size import rows_remembered
 
-# A registered model trained on this many times the refit's rows is simply another model.
+# A registered model trained on this many times the table's rows is simply another model.
 MORE_ROWS = 1.5
 # A shortfall below this share of the winner's gain cannot have decided the challenge.
 DECISIVE_SHARE = 0.25
 MAX_ROWS_CHECKED = 5000
+# A table keeps a champion's rows if it holds this share of them, and is this share of their size.
+KEPT_ROWS, KEPT_SIZE = 0.5, 0.9
 
 
 def recipe_of(problem: Problem, model: LoggedModel) -> Candidate:
@@ -35,19 +40,25 @@ def recipe_of(problem: Problem, model: LoggedModel) -> Candidate:
     return Candidate(standardised(model.estimator), inputs_of(problem, model))
 
 
-def opponent(problem: Problem, champion: LoggedModel | None) -> Candidate | None:
+def opponent(
+    problem: Problem, champion: LoggedModel | None, candidates: Collection[Candidate] = ()
+) -> Candidate | None:
     """What meets the challengers on the folds: the champion's recipe, or else a constant.
 
-    None where the champion must not or cannot be refitted.
+    The recipe of a champion from the automatic study is that study's model for today's size, if
+    `candidates` has it. None where the champion cannot be refitted.
     """
     if champion is None:
-        median = problem.metric.name in ("mae", "median_absolute_error")
-        constant = DummyRegressor(strategy="median" if median else "mean")
-        return Candidate(DummyClassifier() if problem.classify else constant, problem.sample)
+        return Candidate(constant_for(problem.metric), problem.sample)
     try:
-        return None if why_no_fair_refit(problem, champion) else recipe_of(problem, champion)
+        sample = inputs_of(problem, champion)
     except Incomparable:  # `decide` meets this too, and says so.
         return None
+    if why_no_refit(champion):
+        return None
+    tag = champion.tags.get(RECIPE_TAG)
+    heirs = (replace(one, sample=sample) for one in candidates if tag and one.automatic == tag)
+    return next(heirs, None) or replace(recipe_of(problem, champion), automatic=tag)
 
 
 def why_no_refit(model: LoggedModel) -> str | None:
@@ -70,7 +81,7 @@ def why_no_refit(model: LoggedModel) -> str | None:
 
 def why_no_fair_refit(problem: Problem, champion: LoggedModel) -> str | None:
     """Known reasons for a refit on this problem to fall short, found without fitting."""
-    rows, available = trained_rows(champion), len(problem.folds.train)
+    rows, available = trained_rows(champion), len(problem.usable_rows)
     if rows > MORE_ROWS * available:
         return f"was trained on {rows:,} rows, so a refit on {available:,} would be weaker"
     return why_no_refit(champion)
@@ -85,6 +96,9 @@ def why_win_is_doubtful(
     has the advantage, nor on unseen rows, where neither has. A champion trained on an unknown
     number of rows should not beat the winner either.
     """
+    if champion.about and keeps_its_rows(problem, champion):
+        # Its recipe is known to be whole, and it would lead its refit only by knowing more rows.
+        return None
     own = _spread(problem.folds.train)
     fitted = predict(refit.model, inputs_of(problem, champion).take(own))
     rows, unbiased = refit.out_of_sample(problem.folds)
@@ -101,6 +115,15 @@ def why_win_is_doubtful(
     if not trained_rows(champion) and _lead(problem, champion, rows[some], unbiased.take(some)):
         return "as registered beats the winner on these rows, which it may or may not have seen"
     return None
+
+
+def keeps_its_rows(problem: Problem, champion: LoggedModel) -> bool:
+    """Whether the table is the champion's own, grown or moved on, and no sample or short window."""
+    if champion.provenance is None:
+        return False
+    size, trained = len(problem.usable_rows), len(champion.provenance.rows)
+    kept = size - new_to(problem, champion).sum()
+    return bool(kept >= KEPT_ROWS * trained and size >= KEPT_SIZE * trained)
 
 
 def trained_rows(model: LoggedModel) -> int:

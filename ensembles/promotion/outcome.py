@@ -3,22 +3,48 @@
 from dataclasses import replace
 
 from ..gate.verdict import Verdict
+from ..studies.schema import CHAMPION
+
+HELD = "Held"
+
+
+def to_stage(verdict: Verdict) -> str | None:
+    """The model that the verdict puts in the registry: its challenger, but no failed refresh."""
+    failed_refresh = verdict.challenger == CHAMPION and not verdict.passed
+    return None if failed_refresh else verdict.challenger
 
 
 def with_outcome(
     verdict: Verdict, version: int | None, champion: int | None, promote: bool
 ) -> Verdict:
     """The verdict with its headline. `version` is the challenger's, if it was registered."""
+    refresh = verdict.challenger == CHAMPION
     if promote:
         archived = [f"Version {champion} is archived."] if champion else []
-        verdict = replace(verdict, headline="Promoted", promoted_version=version)
+        headline = "Refreshed" if refresh else "Promoted"
+        verdict = replace(verdict, headline=headline, promoted_version=version)
         return verdict.adding(f"Version {version} is now in Production.", *archived)
     notes = [
         f"Version {champion} stays in Production." if champion else "Nothing is in Production."
     ]
     if version not in (None, champion):
+        who = "The retrained model" if refresh else verdict.challenger
         waiting = ", awaiting `ensembles promote`" if verdict.passed else ""
-        notes.insert(0, f"{verdict.challenger} is version {version}, in Staging{waiting}.")
+        notes.insert(0, f"{who} is version {version}, in Staging{waiting}.")
+        if champion and verdict.outcome == "inconclusive" and not verdict.passed:
+            notes.append("`ensembles evaluate` can collect the evidence from later rows.")
     if not (champion or verdict.passed):
         notes.append("A study's `baseline` or `ensembles promote --force` sets a champion anyway.")
-    return replace(verdict, headline="Not promoted").adding(*notes)
+    headline = HELD if verdict.headline == HELD else "Not promoted"
+    if verdict.repeated and verdict.passed and version is None:
+        headline = "Already promoted"
+    return replace(verdict, headline=headline).adding(*notes)
+
+
+def as_dry_run(verdict: Verdict) -> Verdict:
+    """The verdict of a run that changed nothing, headed by what a real one would do."""
+    action = "refreshed" if verdict.challenger == CHAMPION else "promoted"
+    would = f"Would be {action}" if verdict.passed else verdict.headline or "Would not be promoted"
+    return replace(verdict, headline=would).adding(
+        "This was a dry run: nothing was registered, and no attempt was spent."
+    )

@@ -2,10 +2,12 @@
 
 from itertools import takewhile
 
-from ..evaluation.result import Result
+from ..errors import Incomparable
+from ..evaluation.problem import Problem
 from ..tracking.history import Event
 from ..tracking.layout import RECIPE_TAG
-from ..tracking.registered_model import FINGERPRINT, Version
+from ..tracking.loading import LoggedModel, Unloadable
+from .refresh import rows_to_wait_for
 
 
 def standing_verdict(history: list[Event], champion: int | None, key: str) -> Event | None:
@@ -38,15 +40,32 @@ def overruled(history: list[Event], champion: int | None, key: str) -> str | Non
     return None
 
 
-def was_rolled_back(
-    challenger: Result, rolled_back: list[Version], champion_recipe: str | None
+def was_displaced(
+    problem: Problem,
+    recipe: str,
+    displaced: list[tuple[LoggedModel, Event]],
+    champion: LoggedModel | None,
 ) -> str | None:
-    """An objection to a model or recipe that was rolled back.
+    """An objection to a recipe whose version a person took out of Production.
 
-    The champion's own recipe stays open, or it could never be retrained.
+    One that was rolled back stays out. One that was overridden may return with new rows, and so
+    may the champion's own, or it could never be retrained.
     """
-    for version in rolled_back:
-        same_recipe = version.tags.get(RECIPE_TAG) == challenger.recipe != champion_recipe
-        if same_recipe or version.tags.get(FINGERPRINT) == challenger.fingerprint:
-            return f"it was rolled back as version {version.number}"
+    for model, event in displaced:
+        if model.tags.get(RECIPE_TAG) != recipe:
+            continue
+        own = champion is not None and champion.tags.get(RECIPE_TAG) == recipe
+        how = "rolled back" if event.kind == "rollback" else "replaced by a person"
+        if event.kind == "rollback" and not own:
+            return f"it was {how} as version {model.number}"
+        if not _has_new_rows(problem, model):
+            return f"it was {how} as version {model.number}, and the table has not grown since"
     return None
+
+
+def _has_new_rows(problem: Problem, model: LoggedModel) -> bool:
+    try:
+        provenance = model.provenance
+        return bool(provenance and problem.new_to(provenance).sum() >= rows_to_wait_for(problem))
+    except (Unloadable, Incomparable):  # Its files or its columns are gone, and with them its rows.
+        return True

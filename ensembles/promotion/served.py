@@ -28,7 +28,7 @@ def inputs_of(problem: Problem, model: LoggedModel) -> Sample:
     theirs, ours = model.about.get("target"), problem.origin.target
     if theirs and ours and not find(theirs, [ours]):
         raise Incomparable(f"it predicts {theirs!r}, not {ours!r}; choose another --name")
-    X = problem.sample.table.raw()
+    X = problem.sample.table.take(np.arange(1)).raw()
     numbered = isinstance(X, pd.DataFrame) and not isinstance(X.columns[0], str)
     # A function with no signature gets the table as its author most likely wrote for.
     if columns is None and (numbered or (estimator is None and not model.takes_arrays)):
@@ -41,6 +41,12 @@ def unseen_by(problem: Problem, model: LoggedModel) -> np.ndarray:
     if model.provenance is None:
         return np.zeros(len(problem.sample), dtype=bool)
     return ~problem.seen_by(model.provenance)
+
+
+def new_to(problem: Problem, model: LoggedModel) -> np.ndarray:
+    """For each row, whether retraining the model would add it. Its group may be an old one."""
+    assert model.provenance is not None
+    return problem.new_to(model.provenance)
 
 
 def predict_rows(problem: Problem, model: LoggedModel, rows: np.ndarray) -> Prediction:

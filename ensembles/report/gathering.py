@@ -10,6 +10,7 @@ from ..evaluation.problem import Problem
 from ..evaluation.result import Result
 from ..evaluation.scoring import fold_scores
 from ..models.metrics import Prediction
+from ..models.sample import Sample
 from .records import Board, Details, Standing
 
 
@@ -44,10 +45,14 @@ def gather_board(problem: Problem, results: dict[str, Result]) -> Board:
 
 
 def gather_details(
-    problem: Problem, name: str, results: dict[str, Result], predict: Callable[[Any], Prediction]
+    problem: Problem,
+    name: str,
+    results: dict[str, Result],
+    predict: Callable[[Any], Prediction],
+    sample: Sample,
 ) -> Details:
-    """Row-level results of the model `name`, whose `predict` never saw the holdout."""
-    folds, sample, best = problem.folds, problem.sample, results[name]
+    """Row-level results of the model `name`, which takes `sample` and never saw its holdout."""
+    folds, best = problem.folds, results[name]
     if best.holdout and len(folds.holdout):
         rows, prediction = folds.holdout, best.holdout
         importances = importance(predict, sample.take(rows), problem.metric)

@@ -21,7 +21,7 @@ class Screen:
     """The terminal. The Python functions use a `silent` one."""
 
     def __init__(self, as_json: bool = False, silent: bool = False) -> None:
-        self.as_json = as_json
+        self.as_json, self.silent = as_json, silent
         self._errors = Console(stderr=True, quiet=silent)
         self._results = self._errors if as_json else Console(quiet=silent)
 

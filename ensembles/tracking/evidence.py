@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ..evaluation.problem import Problem
@@ -57,7 +57,8 @@ def run_for_evidence(
 
 def brief(verdict: Verdict) -> dict[str, Any]:
     """What the history keeps of a verdict."""
-    return {k: v for k, v in verdict.to_dict().items() if k not in ("tests", "notes")}
+    record = replace(verdict, headline="").to_dict()
+    return {key: value for key, value in record.items() if key not in ("tests", "notes")}
 
 
 def log_evidence(tracker: Tracker, run_id: str, report: Report) -> None:

@@ -28,3 +28,9 @@ DECISION_FILE = "decision.json"
 MODEL_TAG = "ensembles.model"
 RECIPE_TAG = "ensembles.recipe"
 PROVENANCE_TAG = "ensembles.provenance"
+CONTRACT_TAG = "ensembles.contract"
+PROMISE_TAG = "ensembles.promised_score"
+
+# In a registered model's folder, beside the files of every logged model.
+PROFILE_FILE = "profile.json"
+SCORER_FILE = "scorer.pkl"

@@ -41,7 +41,7 @@ class Unloadable(UserError):
 
 
 class LoggedModel:
-    """A logged model on local disk. Nothing is unpickled until it is asked for.
+    """Anybody's logged model. Nothing is downloaded or unpickled until it is asked for.
 
     `tags` and `number` are those of its registered version, if it has one.
     """
@@ -50,42 +50,68 @@ class LoggedModel:
         self, uri: str, tags: dict[str, str] | None = None, number: int | None = None
     ) -> None:
         self.uri, self.tags, self.number = uri, tags or {}, number
-        self._scratch = tempfile.mkdtemp(prefix="ensembles-")
-        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+
+    @cached_property
+    def folder(self) -> Path:
+        """Its files, downloaded on first use."""
         try:
-            self.folder = Path(download_artifacts(uri, dst_path=self._scratch))
-            self._model = Model.load(self.folder)
+            folder = Path(download_artifacts(self.uri, dst_path=self._scratch))
+            (folder / "MLmodel").stat()
         except (MlflowException, OSError) as error:
-            message = f"Cannot fetch the model {uri} ({describe_error(error)}). Check its address."
-            raise Unloadable(redact(message)) from None
-        self.about: dict[str, Any] = (self._model.metadata or {}).get(METADATA_KEY, {})
-        if self.about.get("format", FORMAT) > FORMAT:
-            raise UserError(f"{uri} was logged by a newer release of ensembles. Upgrade.")
-        self.flavor = next((f for f in _ESTIMATOR_FLAVORS if f in self._model.flavors), "pyfunc")
+            message = f"Cannot fetch the model {self.uri} ({describe_error(error)})."
+            raise Unloadable(redact(f"{message} Check its address.")) from None
+        return folder
+
+    @cached_property
+    def description(self) -> Model:
+        """Its MLmodel file."""
+        description = Model.load(self.folder)
+        if (description.metadata or {}).get(METADATA_KEY, {}).get("format", FORMAT) > FORMAT:
+            raise UserError(f"{self.uri} was logged by a newer release of ensembles. Upgrade.")
+        return description
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """What this package noted in it. Empty for anybody else's model."""
+        return dict((self.description.metadata or {}).get(METADATA_KEY, {}))
+
+    @property
+    def flavor(self) -> str:
+        return next((f for f in _ESTIMATOR_FLAVORS if f in self.description.flavors), "pyfunc")
+
+    def read(self, name: str) -> bytes | None:
+        """One of its files, if it has it."""
+        return path.read_bytes() if (path := self.folder / name).is_file() else None
+
+    @cached_property
+    def _scratch(self) -> str:
+        folder = tempfile.mkdtemp(prefix="ensembles-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return folder
 
     @property
     def run_id(self) -> str | None:
-        return self._model.run_id
+        return self.description.run_id
 
     @property
     def model_id(self) -> str | None:
-        return self._model.model_id
+        return self.description.model_id
 
     @property
     def identity(self) -> str:
-        return str(self._model.model_uuid or self.uri)
+        return str(self.description.model_uuid or self.uri)
 
     @property
     def sklearn_version(self) -> str | None:
-        return self._model.flavors.get("sklearn", {}).get("sklearn_version")
+        return self.description.flavors.get("sklearn", {}).get("sklearn_version")
 
     @property
     def signature(self) -> ModelSignature | None:
-        return self._model.signature
+        return self.description.signature
 
     @property
     def size_bytes(self) -> int | None:
-        return self._model.model_size_bytes
+        return self.description.model_size_bytes
 
     @cached_property
     def estimator(self) -> Any:
@@ -125,7 +151,7 @@ class LoggedModel:
     @cached_property
     def columns(self) -> list[str] | None:
         """The names of its inputs, if they have names."""
-        schema = self._model.get_input_schema()
+        schema = self.description.get_input_schema()
         if schema is not None and schema.has_input_names():
             return [str(name) for name in schema.input_names()]
         names = getattr(self.estimator, "feature_names_in_", None)
@@ -134,7 +160,7 @@ class LoggedModel:
 
     @property
     def takes_arrays(self) -> bool:
-        schema = self._model.get_input_schema()
+        schema = self.description.get_input_schema()
         return schema is not None and not schema.has_input_names()
 
     def serve(self, X: Any) -> Any:
@@ -144,7 +170,7 @@ class LoggedModel:
 
     def as_declared(self, X: Any) -> Any:
         """The rows with the names and types that its signature declares."""
-        schema = self._model.get_input_schema()
+        schema = self.description.get_input_schema()
         if schema is not None and schema.is_tensor_spec():
             X = (X if sparse.issparse(X) else np.asarray(X)).astype(schema.inputs[0].type)
         elif schema is not None and isinstance(X, pd.DataFrame) and schema.has_input_names():

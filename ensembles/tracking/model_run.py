@@ -45,11 +45,11 @@ def log_result(
         # A time limit can leave an ensemble with fewer members than its recipe has.
         members = list(result.model.members) if isinstance(result.model, Ensemble) else None
         fingerprint = digest(candidate.key, problem.folds.train, members)
-        result = replace(result, recipe=candidate.recipe.digest, fingerprint=fingerprint)
+        result = replace(result, recipe=candidate.identity, fingerprint=fingerprint)
     with tracker.run(name, problem, parent, failed=bool(result.error)) as run_id:
         if candidate and (model := result.model) is not None:
             rows = problem.folds.train
-            model_id, size = tracker.log_model(run_id, model, candidate, problem, rows)
+            model_id, size = tracker.log_model(run_id, name, model, candidate, problem, rows)
             latency = latency_ms(model.predict, candidate.sample.table.take(rows[:1]).raw())
             result = replace(
                 result,

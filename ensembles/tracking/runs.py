@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,14 +15,13 @@ from typing import Any
 
 import numpy as np
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, LoggedModelOutput, Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
+from mlflow.entities import Dataset, DatasetInput, LoggedModelOutput, Metric, Param, Run, RunTag
 
 from ..evaluation.candidate import Candidate
 from ..evaluation.problem import Problem
 from ..report.markdown import escape_markdown
 from . import experiments
-from .connection import is_missing, redact
+from .connection import redact, unless_missing
 from .layout import DATA_TAG, DESCRIPTION, PROCESS_TAG, STAMP_TAG, SYNTHETIC_TAG
 from .packaging import save_model
 from .processes import condition, this_process
@@ -131,25 +130,33 @@ class Tracker:
     def log_model(
         self,
         run_id: str,
+        name: str,
         estimator: Any,
         candidate: Candidate,
         problem: Problem,
         rows: np.ndarray,
         **extras: Any,
     ) -> tuple[str, int]:
-        """Log the candidate as fitted on `rows`. Returns the logged model's ID and size."""
-        logged = self.client.create_logged_model(self._experiment_of(run_id), "model", run_id)
-        model_id = logged.model_id
+        """Log the candidate as fitted on `rows`. Returns the logged model's ID and size.
+
+        With no `extras` for `save_model`, it is the run's own, and answers to runs:/RUN/model.
+        """
+        label = re.sub(r"""[/:.%"']""", "_", name)[:200]
+        model_id = self.client.create_logged_model(
+            self._experiment_of(run_id), label, run_id
+        ).model_id
         with tempfile.TemporaryDirectory() as folder:
             ids = {"run_id": run_id, "model_id": model_id, "model_uuid": model_id}
             size = save_model(Path(folder), estimator, candidate, problem, rows, **extras, **ids)
             self.client.log_model_artifacts(model_id, folder)
+            if not extras:
+                self.client.log_artifacts(run_id, folder, "model")
         self.client.finalize_logged_model(model_id, "READY")
         self.client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
         return model_id, size
 
     def latest(self, tag: str, value: str, everywhere: bool = False) -> str | None:
-        """Of the finished runs whose `tag` is this digest, the one that was last trained or reused."""
+        """Of the finished runs whose `tag` is this digest, the one last trained or reused."""
         places = [self.experiment_id]
         if everywhere:
             places = experiments.searchable(self.client, self.name, self.experiment_id)
@@ -160,17 +167,20 @@ class Tracker:
 
     def has_model(self, model_id: str) -> bool:
         """Whether the logged model and its files are still there."""
-        files = _unless_missing(self.client.list_logged_model_artifacts, model_id) or []
+        files = unless_missing(self.client.list_logged_model_artifacts, model_id) or []
         return any(file.path == "MLmodel" for file in files)
+
+    def find(self, run_id: str) -> Run | None:
+        return unless_missing(self.client.get_run, run_id)
 
     def tags(self, run_id: str) -> dict[str, str] | None:
         """The run's tags, or None if there is no such run."""
-        run = _unless_missing(self.client.get_run, run_id)
+        run = self.find(run_id)
         return dict(run.data.tags) if run else None
 
     def read(self, run_id: str, name: str) -> bytes | None:
         """One of the run's files, or None if the run or the file is not there."""
-        files = _unless_missing(self.client.list_artifacts, run_id) or []
+        files = unless_missing(self.client.list_artifacts, run_id) or []
         if all(file.path != name for file in files):
             return None
         with tempfile.TemporaryDirectory() as folder:
@@ -192,12 +202,3 @@ def link(run_id: str) -> str:
 
 def _key(text: str) -> str:
     return re.sub(r"[^\w. -]", "_", text)[:200]
-
-
-def _unless_missing(read: Callable[[str], Any], name: str) -> Any:
-    try:
-        return read(name)
-    except MlflowException as error:
-        if is_missing(error):
-            return None
-        raise

@@ -3,13 +3,14 @@
 import io
 import json
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
+from ..evaluation.candidate import Candidate
 from ..evaluation.fingerprints import digest
 from ..evaluation.problem import Problem
 from ..evaluation.result import Result
@@ -17,11 +18,12 @@ from ..models.metrics import Prediction
 from ..studies.files import parse_study, to_yaml
 from ..studies.plan import Plan
 from . import layout
+from .loading import LoggedModel
 from .runs import Record, Tracker
 
 FORMAT = 1
-_PLAIN = [field.name for field in fields(Result) if field.name not in ("folds", "holdout", "model")]
-_PARTS = [field.name for field in fields(Prediction)]
+_PLAIN = [one.name for one in fields(Result) if one.name not in ("folds", "holdout", "model")]
+_PARTS = [one.name for one in fields(Prediction)]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,19 @@ class Training:
 
     run_id: str
     results: dict[str, Result]
+    # The study's models as this release would train them.
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+    # The one challenger, where it is a logged model that is tested as it is.
+    as_logged: LoggedModel | None = None
+    # In a dry run with no champion, the baseline that a real run would install.
+    baseline: Candidate | None = None
+
+    @property
+    def key(self) -> str:
+        """Identifies the challengers' very fits."""
+        seen = self.as_logged and self.as_logged.provenance
+        fits = sorted((name, one.fingerprint, one.error) for name, one in self.challengers.items())
+        return digest(fits, *((seen.rows, *seen.keys.values()) if seen else ()))
 
     @property
     def challengers(self) -> dict[str, Result]:
@@ -51,9 +66,9 @@ def save_training(
         "format": FORMAT,
         "data": problem.fingerprint,
         "folds": problem.folds.digest,
-        "plan": plan and {"data": plan.data, "folder": plan.folder, "synthetic": plan.synthetic},
+        "plan": plan and {key: value for key, value in vars(plan).items() if key != "study"},
         "models": [
-            {"name": name} | {field: getattr(one, field) for field in _PLAIN}
+            {"name": name} | {key: getattr(one, key) for key in _PLAIN}
             for name, one in training.results.items()
         ],
     }

@@ -1,12 +1,13 @@
 """Preparing a problem and its candidates from the arguments of the Python functions."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from ..auto import AutoEnsemble
@@ -18,10 +19,17 @@ from ..evaluation.choosing import Scoring, checked_metric
 from ..evaluation.folds import draw_holdout, folds_from_cv
 from ..evaluation.jobs import standardised
 from ..evaluation.problem import Problem
+from ..evaluation.recipes import Recipe
 from ..evaluation.refitting import why_not_refittable
+from ..evaluation.runner import Runner
 from ..gate.verdict import Verdict
+from ..models.decisions import with_costs
 from ..models.sample import Sample
+from ..models.table import as_frame
 from ..studies.schema import CHAMPION
+from ..tracking.contract import UNNAMED, contract_of, scorer_of
+from ..tracking.loading import LoggedModel
+from ..tracking.runs import Tracker
 
 
 def named_estimators(given: Any) -> dict[str, Any]:
@@ -49,45 +57,107 @@ def default_scoring(challengers: dict[str, Any], champion: Any) -> str | None:
     return None if fair or not are_classifiers(challengers) else "accuracy"
 
 
+def inherit(
+    tracker: Tracker,
+    champion: LoggedModel | None,
+    given: dict[str, Any],
+    challengers: dict[str, Any],
+    X: Any,
+    y: Any,
+) -> dict[str, Any]:
+    """The `given` terms, filled in from the champion's contract and then with the defaults.
+
+    A term that these rows cannot take is left out, and the verdict says so.
+    """
+    stated = {term for term, value in given.items() if value is not None}
+    terms = {term: None if value is False else value for term, value in given.items()}
+    if champion and (contract := contract_of(tracker, champion)):
+        inherited, frame = contract.inherited(stated, given["metric"]), as_frame(X)
+        if contract.scoring is None and not stated & {"metric", "costs"}:
+            inherited["metric"] = scorer_of(champion)
+        for term in {"group", "time"} & inherited.keys():
+            inherited[term] = frame.get(inherited[term]) if hasattr(frame, "columns") else None
+        terms |= inherited
+        try:
+            sample = Sample.of(X, y, are_classifiers(challengers))
+            checked_metric(terms["metric"], sample, terms["positive"], terms["costs"])
+        except ValueError:
+            terms |= {term: given[term] for term in ("metric", "positive", "costs")}
+    if terms["metric"] is None and not terms["costs"]:
+        terms["metric"] = default_scoring(challengers, champion and champion.predictor)
+    return terms
+
+
 def problem_from_arrays(
     name: str,
     X: Any,
     y: Any,
     classify: bool,
-    *,
     holdout: float,
-    scoring: Scoring,
     cv: Any,
-    groups: Any,
-    time: Any,
     sample_weight: Any,
+    accepted: list[str],
+    *,
+    metric: Scoring,
+    positive: Any,
+    costs: Any,
+    group: Any,
+    time: Any,
 ) -> Problem:
     """A problem from scikit-learn's arguments."""
     if isinstance(X, list):
         X = np.asarray(X)
     try:
-        sample = Sample.of(X, y, classify, sample_weight, groups, time)
+        sample = Sample.of(X, y, classify, sample_weight, group, time)
     except (TypeError, ValueError) as error:
         raise UserError(f"X and y cannot be used: {error}") from None
-    metric = checked_metric(scoring, sample, place="scoring")
-    keys = {} if groups is None else {GROUPS: pd.Series(np.asarray(groups))}
+    settled = checked_metric(metric, sample, positive, costs, "scoring")
     layout = sample.layout
     if isinstance(cv, TimeSeriesSplit) and time is None:
         layout = replace(layout, time=np.arange(len(sample)))
     # Splits that are given as lists of rows leave none over.
     outer = draw_holdout(layout, 0 if isinstance(cv, PredefinedSplit | Iterable) else holdout)
-    return Problem(name, sample, folds_from_cv(cv, sample, outer), metric, Origin(X, keys))
+    origin = Origin(
+        X,
+        {} if group is None else {GROUPS: pd.Series(np.asarray(group))},
+        findings=[settled.note] if settled.note else [],
+        group=_column_name(group),
+        time=_column_name(time),
+        times=None if time is None else pd.Series(np.asarray(time)),
+        accepted=[accepted] if isinstance(accepted, str) else list(accepted),
+    )
+    return Problem(name, sample, folds_from_cv(cv, sample, outer), settled, origin)
+
+
+def _column_name(values: Any) -> str | None:
+    name = getattr(values, "name", None)
+    return None if values is None else name if isinstance(name, str) and name else UNNAMED
 
 
 def as_candidates(models: dict[str, Any], problem: Problem) -> dict[str, Candidate]:
-    training = problem.sample.take(problem.folds.train)
-    return {
-        name: Candidate(
-            model.recipe(training) if isinstance(model, AutoEnsemble) else standardised(model),
-            problem.sample,
-        )
-        for name, model in models.items()
-    }
+    """The models as the engine fits them. Challengers predict the label of least cost, if any."""
+    metric, sample, candidates = problem.metric, problem.sample, {}
+    for name, model in models.items():
+        if isinstance(model, AutoEnsemble):
+            if problem.classify:
+                labels = {"positive": metric.positive, "costs": metric.costs}
+                unset = {key: labels[key] for key in labels if model.get_params()[key] is None}
+                model = clone(model).set_params(**unset)
+            rule = Recipe.of(clone(model).set_params(n_jobs=None)).digest
+            candidates[name] = Candidate(
+                model.recipe(sample.take(problem.folds.train)), sample, rule
+            )
+        else:
+            model = standardised(model)
+            estimator = model if name == CHAMPION else with_costs(model, metric)
+            candidates[name] = Candidate(estimator, sample)
+    return candidates
+
+
+def pass_on_warnings(runner: Runner) -> None:
+    """Raise each distinct warning of the fits once, at the caller's line."""
+    for text in runner.warnings:
+        warnings.warn(text, stacklevel=4)
 
 
 def refuse_unrefittable(models: dict[str, Any]) -> Verdict | None:

@@ -9,9 +9,10 @@ from ..studies.plan import Plan
 from ..tracking.evidence import Decision
 from ..tracking.history import Event
 from ..tracking.model_run import log_result
-from ..tracking.versions import register
+from ..tracking.training_run import Training
+from .finalists import Finalists
 from .options import Options
-from .prepare import baseline_of
+from .prepare import baseline_of, contract_for
 from .workspace import Workspace, for_each_study
 
 
@@ -28,18 +29,20 @@ def _baseline(workspace: Workspace, plan: Plan, problem: Problem) -> Decision | 
         news = f"{problem.name} already has a champion, version {champion.number}; it stays."
         workspace.screen.say(news)
         return None
-    return install_baseline(workspace, problem, candidate)
+    return install_baseline(workspace, plan, problem, candidate)
 
 
-def install_baseline(workspace: Workspace, problem: Problem, candidate: Candidate) -> Decision:
+def install_baseline(
+    workspace: Workspace, plan: Plan, problem: Problem, candidate: Candidate
+) -> Decision:
     """Train it, and make it the champion unless there is one by then."""
     name, result = f"{problem.name} baseline", workspace.evaluate_champion(problem, candidate)
-    if result.error:
-        raise UserError(
-            f"The baseline cannot be trained: {result.error}. Check the study and options."
-        )
     result = log_result(workspace.tracker, problem, name, candidate, result, None)
-    version = register(workspace.registry, problem, name, result)
+    contract, nobody = contract_for(plan, problem), Training(str(result.run_id), {})
+    finalists = Finalists(workspace, problem, contract, None, nobody, candidate, result)
+    if (version := finalists.register("baseline")) is None:
+        cause = result.error or "it fails on all the rows"
+        raise UserError(f"The baseline cannot be trained: {cause}. Check the study and options.")
     event = Event("baseline", run_id=result.run_id, data=describe_data(problem))
     workspace.screen.say(
         f"The baseline is version {version.number} of {problem.name}, in Production."

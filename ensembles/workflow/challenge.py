@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
 from ..errors import UserError
@@ -16,29 +14,26 @@ from ..promotion.case import Case
 from ..promotion.decide import decide
 from ..promotion.fairness import opponent
 from ..promotion.guardrails import check_guardrails
-from ..promotion.outcome import with_outcome
-from ..promotion.precedent import overruled, standing_verdict, was_rolled_back
-from ..promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new_inputs
-from ..promotion.served import predict_rows, predict_table
-from ..report.gathering import gather_board, gather_details
-from ..report.records import Report
+from ..promotion.outcome import as_dry_run, to_stage, with_outcome
+from ..promotion.precedent import overruled, standing_verdict
 from ..report.screen import Screen
 from ..studies.files import validated
 from ..studies.plan import Plan
 from ..studies.schema import CHAMPION, CONSTANT, GateSpec, Holdout
 from ..tracking import evidence
+from ..tracking.contract import Contract, contract_of
 from ..tracking.evidence import Decision
 from ..tracking.history import Event
-from ..tracking.layout import RECIPE_TAG
-from ..tracking.loading import LoggedModel
+from ..tracking.isolation import without_autologging
 from ..tracking.model_run import log_result
 from ..tracking.registry import Outdated
-from ..tracking.training_run import Training, load_training
-from ..tracking.versions import register
+from ..tracking.training_run import Training
 from . import arguments
-from .challengers import enter_logged_model, recorded_plans
+from .challengers import enter_logged_model, recorded_plans, recorded_training
+from .finalists import Finalists
 from .options import Options
-from .prepare import candidates_of
+from .prepare import contract_for
+from .reporting import replay, write_evidence
 from .train import train_once
 from .workspace import Workspace, for_each_study, opened
 
@@ -46,123 +41,102 @@ MAX_RETESTS = 20
 
 
 def hold_challenge(
-    workspace: Workspace,
-    problem: Problem,
-    gate: GateSpec,
-    training: Training,
-    as_logged: LoggedModel | None = None,
+    workspace: Workspace, problem: Problem, gate: GateSpec, contract: Contract, training: Training
 ) -> Decision:
     """Decide on the training's challengers, and act. Every way to challenge comes through here."""
     for _ in range(MAX_RETESTS):
         # Somebody else's challenge got in first, so this one is tested again.
         with suppress(Outdated):
-            return _challenge_once(workspace, problem, gate, training, as_logged)
+            return _challenge_once(workspace, problem, gate, contract, training)
     raise UserError(f"The champion of {problem.name!r} keeps changing. Try again later.")
 
 
 def _challenge_once(
-    workspace: Workspace,
-    problem: Problem,
-    gate: GateSpec,
-    training: Training,
-    as_logged: LoggedModel | None,
+    workspace: Workspace, problem: Problem, gate: GateSpec, contract: Contract, training: Training
 ) -> Decision:
-    tracker, registry, challengers = workspace.tracker, workspace.registry, training.challengers
-    history, standing = registry.history(), registry.champion()
-    against = standing.number if standing else None
-    entrants = sorted((name, one.fingerprint, one.error) for name, one in challengers.items())
-    key, data = digest(entrants, problem.key, gate), describe_data(problem)
-    if (earlier := standing_verdict(history, against, key)) and (
-        again := _replay(workspace, earlier, against)
-    ):
+    tracker, registry, options = workspace.tracker, workspace.registry, workspace.options
+    history, champion = registry.history(), workspace.champion()
+    against = champion.number if champion else None
+
+    # 1. An input that was judged before gets the same verdict.
+    key = digest(training.key, problem.key, problem.origin.accepted, gate)
+    if again := replay(workspace, standing_verdict(history, against, key), against):
         return again
 
-    # 1. Refit the champion, and decide.
-    champion = workspace.pull(standing) if standing else None
-    recipe = opponent(problem, champion)
-    refit = workspace.evaluate_champion(problem, recipe)
-    packaged = cache(lambda name: as_logged or LoggedModel(challengers[name].uri))
-
-    def objection(name: str) -> str | None:
-        winner, own_recipe = challengers[name], champion and champion.tags.get(RECIPE_TAG)
-        rows = problem.folds.checked
-        judged = winner.holdout or predict_rows(problem, packaged(name), rows)
-        return (
-            was_rolled_back(winner, registry.rolled_back(), own_recipe)
-            or overruled(history, against, key)
-            or (champion and needs_new_inputs(packaged(name), champion))
-            or (champion and breaks_callers(problem, packaged(name), champion))
-            or fails_to_reproduce(problem, packaged(name), rows, judged)
-        )
-
-    attempt = attempt_number(history, against, data, key)
-    case = Case(problem, gate, challengers, champion, refit, objection, attempt, as_logged)
-    verdict = decide(case)
-
-    # 2. Register the best challenger, which changes no stage yet.
-    name, version, details = str(verdict.challenger), None, None
-    if name in challengers and not challengers[name].error:
-        version = register(registry, problem, name, challengers[name], as_logged)
-    number = version.number if version else None
-    promote = verdict.passed and not workspace.options.no_promote and number != against
-    reported = with_outcome(verdict, number, against, promote)
-
-    # 3. Write the evidence.
+    # 2. Refit the champion on the challengers' folds.
     run_id = evidence.run_for_evidence(tracker, problem, training.run_id, history)
-    label = CHAMPION if champion else CONSTANT
-    results = training.results | {label: log_result(tracker, problem, label, recipe, refit, run_id)}
-    if version and not as_logged:
-        predict = partial(predict_table, packaged(name), problem.sample.classes)
-        details = gather_details(problem, name, results, predict)
-    board = gather_board(problem, results)
-    findings, command = problem.origin.findings, workspace.options.command
-    evidence.log_evidence(tracker, run_id, Report(board, reported, details, findings, command))
+    recipe = training.baseline or opponent(problem, champion, training.candidates.values())
+    label = CHAMPION if champion or training.baseline else CONSTANT
+    refit = workspace.evaluate_champion(problem, recipe)
+    refit = log_result(tracker, problem, label, recipe, refit, run_id)
 
-    # 4. Record the verdict, and move the stages.
-    event = Event("challenge", run_id=run_id, data=data, key=key, verdict=evidence.brief(verdict))
-    registry.conclude(version, event, against=against, promote=promote, seen=len(history))
-    return evidence.announce(tracker, Decision(run_id, board, reported))
-
-
-def _replay(workspace: Workspace, earlier: Event, champion: int | None) -> Decision | None:
-    """The decision that this very input got before, unless its evidence or its model is lost."""
-    tracker, registry, run_id = workspace.tracker, workspace.registry, str(earlier.run_id)
-    decision = evidence.load_decision(tracker, run_id)
-    if decision is None or decision.verdict is None:
-        return None
-    if not evidence.was_announced(tracker, run_id):
-        # The command that reached this verdict failed before it could report it.
+    # 3. Decide. A winner is fitted on every row and its package checked only when `decide` asks.
+    finalists = Finalists(workspace, problem, contract, champion, training, recipe, refit)
+    data = describe_data(problem)
+    case = Case(
+        problem,
+        gate,
+        training.challengers,
+        champion,
+        refit,
+        objection=lambda name: overruled(history, against, key) or finalists.objection(name),
+        retrain=finalists.retrain,
+        contract=contract,
+        inherited=champion and contract_of(tracker, champion),
+        attempt=attempt_number(history, against, data, key),
+        as_logged=training.as_logged,
+        stand_in="the baseline" if training.baseline else "the constant predictor",
+    )
+    ruling = decide(case)
+    if options.dry_run:
+        decision = write_evidence(finalists, label, run_id, as_dry_run(ruling.verdict))
         return evidence.announce(tracker, decision)
-    notes = Verdict.from_dict(earlier.verdict or {}).notes
-    verdict = replace(decision.verdict, notes=notes, repeated=True, promoted_version=None)
-    if earlier.passed and earlier.version not in (None, champion):
-        if not workspace.loads(earlier.version):
-            return None
-        promote = not workspace.options.no_promote
-        if promote:
-            registry.promote(earlier.version)
-        return replace(decision, verdict=with_outcome(verdict, earlier.version, champion, promote))
-    verdict = verdict.adding("This input was judged before, so nothing changed.")
-    return replace(decision, verdict=with_outcome(verdict, None, champion, promote=False))
+
+    # 4. Register what is to be staged or promoted, and write the evidence. No stage moves yet.
+    verdict = ruling.verdict
+    promote = verdict.passed and not options.no_promote
+    staged = [ruling.challenge] if ruling.refresh and promote and ruling.challenge.gain > 0 else []
+    versions = [finalists.register(to_stage(one)) for one in (*staged, verdict)]
+    number = versions[-1] and versions[-1].number
+    promote = promote and number != against
+    reported = with_outcome(verdict, number, against, promote)
+    decision = write_evidence(finalists, label, run_id, reported)
+
+    # 5. Record the verdict and move the stages. A challenger that led but did not win goes to
+    # Staging even beside a refresh, so that later rows can still earn it a promotion.
+    for seen, (one, version) in enumerate(zip((*staged, verdict), versions, strict=True)):
+        event = Event(
+            "challenge",
+            run_id=run_id,
+            data=data,
+            key=key,
+            verdict=evidence.brief(one),
+            new_inputs=finalists.new_inputs.get(str(one.challenger), []),
+        )
+        wins = promote and one is verdict
+        registry.conclude(version, event, against=against, promote=wins, seen=len(history) + seen)
+    return evidence.announce(tracker, decision)
 
 
 def challenge_studies(plans: list[Plan], options: Options) -> None:
     """The command: challenge with a training run's models, or with any logged `--model`."""
-    runs = {}
+    runs: dict[str, str] = {}
     if not (options.model and plans):
         runs, plans = recorded_plans(plans, options)
 
     def step(workspace: Workspace, plan: Plan, problem: Problem) -> Decision:
+        workspace.restore_champion()
         if options.model:
-            training, as_logged = enter_logged_model(workspace, plan, problem)
-            return hold_challenge(workspace, problem, plan.study.gate, training, as_logged)
-        stored = load_training(workspace.tracker, runs[problem.name], problem)
-        training = stored or train_once(workspace, problem, candidates_of(plan, problem), plan)
-        return hold_challenge(workspace, problem, plan.study.gate, training)
+            training = enter_logged_model(workspace, plan, problem)
+        else:
+            training = recorded_training(workspace, plan, problem, runs[problem.name])
+        contract = contract_for(plan, problem)
+        return hold_challenge(workspace, problem, plan.study.gate, contract, training)
 
     for_each_study(plans, options, step)
 
 
+@without_autologging()
 def challenge(
     estimator: Any,
     X: Any,
@@ -170,45 +144,101 @@ def challenge(
     *,
     name: str,
     scoring: Scoring = None,
+    positive: Any = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
     cv: Any = None,
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
     holdout: float = 0.2,
     promote: bool = True,
+    dry_run: bool = False,
     alpha: float = 0.05,
     margin: float = 0.0,
     equivalence: float | None = None,
+    refresh: bool = True,
     refresh_margin: float | None = None,
     guardrails: Mapping[str, Any] | None = None,
+    accept: list[str] | None = None,
+    allow_new_inputs: bool = False,
     n_jobs: int | None = None,
 ) -> Verdict:
-    """Log an estimator, test it against the registered champion, and promote it if it wins."""
+    """Log an estimator, test it against the registered champion, and promote it if it wins.
+
+    If it does not win and `X` has new rows, the champion is retrained instead. What is registered
+    is a copy fitted on every row. Left out, `scoring`, `positive`, `costs`, `groups`, `time` and
+    `guardrails` are inherited from the champion.
+
+    Parameters
+    ----------
+    estimator : estimator or dict of str to estimator
+        The challenger or challengers.
+    X, y, scoring, positive, costs, cv, sample_weight, alpha, margin, equivalence, n_jobs
+        As for `compare`.
+    name : str
+        The registered model, in MLflow's current registry.
+    groups, time : array-like or False, optional
+        As for `compare`. False drops what the champion's contract has.
+    holdout : float, default=0.2
+        The share of rows that is kept out of the folds. None is if `cv` lists its splits.
+    promote : bool, default=True
+        False leaves a winner or a refresh in Staging.
+    dry_run : bool, default=False
+        Give the verdict, but register nothing, spend no attempt and leave the holdout untouched.
+    refresh : bool, default=True
+        False never retrains the champion.
+    refresh_margin : float, optional
+        Demand proof that a retrained champion loses less than this.
+    guardrails : dict, optional
+        What a winner must not make worse, as in a study's ``gate``.
+    accept : list of str, optional
+        Columns, or ``"y"``, whose change in the new rows is intended.
+    allow_new_inputs : bool, default=False
+        Let a winner need columns that the champion does not.
+
+    Returns
+    -------
+    Verdict
+        Its ``promoted_version`` is set if this call changed the champion.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> verdict = challenge(Ridge(0.1), X, y, name="diabetes", n_jobs=1)
+    >>> verdict.headline, verdict.promoted_version
+    ('Promoted', 1)
+    """
     models = arguments.named_estimators(estimator)
     classify = arguments.are_classifiers(models)
-    settings = {"alpha": alpha, "margin": margin, "equivalence": equivalence}
-    settings |= {"refresh_margin": refresh_margin, "guardrails": guardrails or {}}
-    gate = validated(GateSpec, settings, "challenge")
+    share = validated(Holdout, {"share": holdout}, "holdout").share
     if refusal := arguments.refuse_unrefittable(models):
         return refusal
-    command = f"ensembles.challenge(estimator, X, y, name={name!r})"
-    options = Options(command=command, jobs=n_jobs, no_promote=not promote)
+    options = Options(
+        command=f"ensembles.challenge(estimator, X, y, name={name!r})",
+        jobs=n_jobs,
+        no_promote=not promote,
+        dry_run=dry_run,
+        allow_new_inputs=allow_new_inputs,
+    )
+    given = {"metric": scoring, "positive": positive, "costs": costs, "guardrails": guardrails}
+    given |= {"group": groups, "time": time}
     with opened(name, options, Screen(silent=True)) as workspace:
-        champion = workspace.champion()
+        workspace.restore_champion()
+        terms = arguments.inherit(workspace.tracker, workspace.champion(), given, models, X, y)
+        settings = {"alpha": alpha, "margin": margin, "equivalence": equivalence}
+        settings |= {"refresh": refresh, "refresh_margin": refresh_margin}
+        rails = terms.pop("guardrails") or {}
+        gate = validated(GateSpec, {**settings, "guardrails": rails}, "challenge")
         problem = arguments.problem_from_arrays(
-            name,
-            X,
-            y,
-            classify,
-            holdout=validated(Holdout, {"share": holdout}, "holdout").share,
-            scoring=scoring or arguments.default_scoring(models, champion and champion.predictor),
-            cv=cv,
-            groups=groups,
-            time=time,
-            sample_weight=sample_weight,
-        )
+            name, X, y, classify, share, cv, sample_weight, accept or [], **terms
+        ).for_a_run(dry_run)
         check_guardrails(problem, gate.guardrails)
+        stated = {term for term, value in given.items() if value is not None}
+        contract = Contract.of(problem, gate, stated, terms["metric"])
         training = train_once(workspace, problem, arguments.as_candidates(models, problem))
-        verdict = hold_challenge(workspace, problem, gate, training).verdict
+        verdict = hold_challenge(workspace, problem, gate, contract, training).verdict
+        arguments.pass_on_warnings(workspace.runner)
     assert verdict is not None
     return verdict

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..data.locations import with_query
 from ..errors import Incomparable, UserError
 from ..evaluation.fingerprints import digest
 from ..evaluation.problem import Problem
@@ -10,12 +11,13 @@ from ..promotion.fairness import recipe_of, why_no_refit
 from ..promotion.served import inputs_of
 from ..studies.plan import Plan
 from ..tracking.connection import connected
-from ..tracking.loading import LoggedModel, pull
+from ..tracking.loading import pull
 from ..tracking.model_run import latency_ms
 from ..tracking.runs import Record, Tracker
-from ..tracking.training_run import Training, latest_training, load_plan
+from ..tracking.training_run import Training, latest_training, load_plan, load_training
 from .adopt import log_provenance
 from .options import Options, with_options
+from .prepare import candidates_of
 from .train import train_once
 from .workspace import Workspace
 
@@ -32,19 +34,27 @@ def recorded_plans(given: list[Plan], options: Options) -> tuple[dict[str, str],
         runs = [options.run] if options.run else [latest_training(one) for one in trackers]
         plans = [load_plan(trackers[0], run) for run in runs]
     for place, plan in enumerate(given[: len(plans)] if options.study else []):
-        study = plans[place].study.model_copy(update={"gate": plan.study.gate})
+        # The study's own locations come with their credentials, which a run does not store.
+        recorded = plans[place].study
+        places = {key: getattr(plan.study.data, key) for key in ("file", "join")}
+        data = recorded.data.model_copy(update=places)
+        study = recorded.model_copy(update={"gate": plan.study.gate, "data": data})
         plans[place] = replace(plans[place], study=study)
     plans = [with_options(plan, options) for plan in plans]
     return {plan.study.name: run for plan, run in zip(plans, runs, strict=True)}, plans
 
 
-def enter_logged_model(
-    workspace: Workspace, plan: Plan, problem: Problem
-) -> tuple[Training, LoggedModel | None]:
-    """Enter `--model` by its recipe where it can be refitted, or else as it is.
+def recorded_training(workspace: Workspace, plan: Plan, problem: Problem, run_id: str) -> Training:
+    """The run's models. They are trained again if their files are lost, or for a dry run."""
+    dry = workspace.options.dry_run
+    stored = None if dry else load_training(workspace.tracker, run_id, problem)
+    if stored is None:
+        return train_once(workspace, problem, candidates_of(plan, problem), plan)
+    return replace(stored, candidates=candidates_of(plan, problem) if plan.automatic else {})
 
-    Returns its training, and the model itself if that is what gets tested.
-    """
+
+def enter_logged_model(workspace: Workspace, plan: Plan, problem: Problem) -> Training:
+    """Enter `--model` by its recipe where it can be refitted, or else as it is."""
     tracker, options, data = workspace.tracker, workspace.options, plan.study.data
     model = pull(tracker.client, str(options.model))
     try:
@@ -52,12 +62,17 @@ def enter_logged_model(
     except Incomparable as error:
         raise UserError(f"{model.uri} cannot challenge: {error}. Check --model.") from None
     if not (options.trained_on or why_no_refit(model)):
-        return train_once(workspace, problem, {CHALLENGER: recipe_of(problem, model)}), None
+        return train_once(workspace, problem, {CHALLENGER: recipe_of(problem, model)})
     if options.trained_on:
         model.tags, _ = log_provenance(
-            tracker, model, options.trained_on, problem.origin.target, data.group, data.read
+            tracker,
+            model,
+            with_query(options.trained_on, options.trained_on_query),
+            problem.origin.target,
+            data.group,
+            data.read,
         )
-    row, seen = sample.table.take(problem.folds.train[:1]).raw(), model.provenance
+    row = sample.table.take(problem.folds.train[:1]).raw()
     timed = plan.study.gate.guardrails.max_latency_ms
     result = Result(
         role="challenger",
@@ -70,4 +85,4 @@ def enter_logged_model(
     )
     with tracker.run(problem.name, problem) as run_id:
         tracker.log(run_id, Record({"model": model.uri}))
-    return Training(run_id, {CHALLENGER: result}), model
+    return Training(run_id, {CHALLENGER: result}, as_logged=model)

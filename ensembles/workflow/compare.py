@@ -1,5 +1,6 @@
 """`compare`: the gate for any scikit-learn estimators, with nothing logged."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..evaluation.choosing import Scoring
@@ -8,12 +9,22 @@ from ..evaluation.pools import Compute
 from ..evaluation.runner import Runner
 from ..gate.verdict import Verdict
 from ..promotion.case import rule_of
+from ..promotion.fairness import recipe_of, why_no_refit
 from ..promotion.judging import judge_refits
 from ..studies.files import validated
 from ..studies.schema import CHAMPION, GateSpec
+from ..tracking.connection import connected
+from ..tracking.isolation import without_autologging
+from ..tracking.loading import LoggedModel, pull
 from . import arguments
 
 
+def _fetched(uri: str) -> LoggedModel:
+    with connected() as client:
+        return pull(client, uri)
+
+
+@without_autologging()
 def compare(
     challenger: Any,
     champion: Any,
@@ -21,6 +32,8 @@ def compare(
     y: Any,
     *,
     scoring: Scoring = None,
+    positive: Any = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
     cv: Any = None,
     groups: Any = None,
     time: Any = None,
@@ -36,13 +49,19 @@ def compare(
     ----------
     challenger : estimator or dict of str to estimator
         Copies are fitted, with unset seeds at 42 and one thread each.
-    champion : estimator
-        The model to beat.
+    champion : estimator or str
+        The model to beat, or its address in MLflow, such as ``"models:/churn@champion"``.
     X, y : array-like
         The rows and their target.
     scoring : str or callable, optional
-        A metric's name or a scorer. By default RMSE or log loss; accuracy where the champion or
+        A metric's name, a scorer, or a function of (actual, predicted) where higher is better.
+        By default RMSE or log loss; accuracy where the champion or
         every challenger has no probabilities.
+    positive : label, optional
+        The class that recall, precision and F1 are about. By default 1, true or yes, or else the
+        rarer class.
+    costs : dict, optional
+        ``{actual: {predicted: cost}}``. The test is then on the mean cost of a row.
     cv : int, splitter or list of splits, optional
         As in scikit-learn. Splits that cut a group or train on the future are refused.
     groups, sample_weight : array-like, optional
@@ -73,24 +92,34 @@ def compare(
     'better'
     """
     challengers = arguments.named_estimators(challenger)
-    models = {**challengers, CHAMPION: champion}
     settings = {"alpha": alpha, "margin": margin, "equivalence": equivalence}
     rule = rule_of(validated(GateSpec, settings, "compare"))
+    logged = _fetched(champion) if isinstance(champion, str) else None
+    if logged and (why := why_no_refit(logged)):
+        return Verdict.blocked(f"Nothing was tested, as {champion} {why}.")
+    champion = logged.estimator if logged else champion
+    models = {**challengers, CHAMPION: champion}
     problem = arguments.problem_from_arrays(
         "",
         X,
         y,
         arguments.are_classifiers(models),
-        holdout=0,
-        scoring=scoring or arguments.default_scoring(challengers, champion),
-        cv=cv,
-        groups=groups,
+        0,
+        cv,
+        sample_weight,
+        [],
+        metric=scoring if scoring or costs else arguments.default_scoring(challengers, champion),
+        positive=positive,
+        costs=costs,
+        group=groups,
         time=time,
-        sample_weight=sample_weight,
     )
     if refusal := arguments.refuse_unrefittable(models):
         return refusal
     candidates, runner = arguments.as_candidates(models, problem), Runner(Compute(n_jobs))
+    if logged:
+        candidates[CHAMPION] = recipe_of(problem, logged)
     results = evaluate(candidates, problem.folds, runner, final=False)
+    arguments.pass_on_warnings(runner)
     refit = results.pop(CHAMPION)
     return judge_refits(problem, rule, results, refit)

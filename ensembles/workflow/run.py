@@ -1,5 +1,7 @@
 """`run`: the baseline if there is no champion, then `train`, then `challenge`."""
 
+from dataclasses import replace
+
 from ..evaluation.problem import Problem
 from ..promotion.fairness import opponent
 from ..studies.plan import Plan
@@ -7,7 +9,7 @@ from ..tracking.evidence import Decision
 from .baseline import install_baseline
 from .challenge import hold_challenge
 from .options import Options
-from .prepare import baseline_of, candidates_of
+from .prepare import baseline_of, candidates_of, contract_for
 from .train import train_once
 from .workspace import Workspace, for_each_study
 
@@ -19,10 +21,16 @@ def run(plans: list[Plan], options: Options) -> None:
 
 def _run(workspace: Workspace, plan: Plan, problem: Problem) -> Decision:
     candidates, baseline = candidates_of(plan, problem), baseline_of(plan, problem)
-    if baseline and workspace.registry.needs_baseline():
-        install_baseline(workspace, problem, baseline)
+    workspace.restore_champion()
+    first = baseline if workspace.registry.needs_baseline() else None
+    if first and not workspace.options.dry_run:
+        install_baseline(workspace, plan, problem, first)
     elif workspace.deadlines:
         # Without the champion's scores there is no verdict, so they come first.
-        workspace.evaluate_champion(problem, opponent(problem, workspace.champion()))
+        recipe = first or opponent(problem, workspace.champion(), candidates.values())
+        workspace.evaluate_champion(problem, recipe)
     training = train_once(workspace, problem, candidates, plan)
-    return hold_challenge(workspace, problem, plan.study.gate, training)
+    if workspace.options.dry_run:
+        training = replace(training, baseline=first)
+    contract = contract_for(plan, problem)
+    return hold_challenge(workspace, problem, plan.study.gate, contract, training)

@@ -1,6 +1,7 @@
 """`train`: evaluate a study's learners and ensembles, and log each of them."""
 
 from dataclasses import replace
+from typing import Any
 
 from ..evaluation.candidate import Candidate
 from ..evaluation.fingerprints import digest
@@ -39,11 +40,12 @@ def train_once(
     A new training is a parent run with a nested run for each model. With no `plan`, every
     candidate is a challenger.
     """
+    plan = plan and plan.storable()
     tracker, key = workspace.tracker, _input_key(problem, candidates, plan)
     tracker.end_killed_runs()
     if earlier := find_training(tracker, key, problem):
         workspace.screen.note(f"These models were already trained, in run {earlier.run_id}.")
-        return earlier
+        return replace(earlier, candidates=candidates)
     challengers = plan.study.challengers if plan else candidates
     logged: dict[str, Result] = {}
     with tracker.run(problem.name, problem) as parent:
@@ -54,8 +56,8 @@ def train_once(
             logged[name] = log_result(
                 tracker, problem, name, candidates[name], result, parent, runs
             )
-        training = Training(parent, logged)
-        save_training(tracker, training, problem, plan, key)
+        training = Training(parent, logged, candidates)
+        save_training(tracker, training, problem, None if workspace.options.dry_run else plan, key)
     return training
 
 
@@ -65,6 +67,10 @@ def _bagged(plan: Plan | None, name: str) -> list[str]:
 
 
 def _input_key(problem: Problem, candidates: dict[str, Candidate], plan: Plan | None) -> str:
-    origin, models = problem.origin, [(name, one.key) for name, one in candidates.items()]
+    origin = problem.origin
+    models = [(name, one.key, one.identity) for name, one in candidates.items()]
     keys = {name: column.tolist() for name, column in origin.keys.items()}
-    return digest(models, problem.key, problem.name, origin.spelling, origin.findings, plan, keys)
+    # The problem's key covers the metric, whether the study states it or inherits it.
+    terms: dict[str, Any] = {"metric": True, "costs": True, "data": {"positive"}}
+    study = plan and (plan.data, plan.folder, plan.study.model_dump(exclude=terms))
+    return digest(models, problem.key, problem.name, origin.spelling, origin.findings, study, keys)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 
 from ..errors import UserError
@@ -16,12 +16,14 @@ from ..evaluation.runner import Runner
 from ..report.screen import Screen
 from ..studies.plan import Plan
 from ..tracking.connection import connected
+from ..tracking.contract import contract_of
 from ..tracking.evidence import Decision
+from ..tracking.isolation import without_active_model
 from ..tracking.loading import LoggedModel
 from ..tracking.registry import Registry, Version
 from ..tracking.runs import Tracker
 from .options import Options
-from .prepare import prepare
+from .prepare import prepare_successor
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,23 @@ class Workspace:
     options: Options
     screen: Screen
     deadlines: Deadlines | None = None
-    _pulled: dict[int, LoggedModel] = field(default_factory=dict)
+    _models: dict[str, LoggedModel] = field(default_factory=dict)
+
+    def load(self, uri: str) -> LoggedModel:
+        """The model at a fixed address, downloaded once."""
+        return self._models.setdefault(uri, LoggedModel(uri))
 
     def pull(self, version: Version) -> LoggedModel:
         """The version's model, downloaded once."""
-        if version.number not in self._pulled:
-            self._pulled[version.number] = LoggedModel(version.uri, version.tags, version.number)
-        return self._pulled[version.number]
+        model = self.load(version.uri)
+        model.tags, model.number = version.tags, version.number
+        return model
+
+    def restore_champion(self) -> None:
+        """Bring back the previous champion if the present one's version was deleted."""
+        acts = not (self.options.dry_run or self.options.no_promote)
+        if acts and (event := self.registry.restore()):
+            self.screen.say(str(event.reason))
 
     def loads(self, number: int | None) -> bool:
         """Whether that version is still registered, and its model still loads."""
@@ -68,11 +80,15 @@ class Workspace:
 @contextmanager
 def opened(name: str, options: Options, screen: Screen) -> Iterator[Workspace]:
     """Connect to MLflow for the registered model `name`."""
-    compute = Compute(options.jobs, options.scheduler)
+    # A command must outlive a learner that crashes. Python callers get scikit-learn's ways.
+    compute = Compute(options.jobs, options.scheduler, isolated=not screen.silent)
     compute.check()
-    with connected() as client:
+    with connected() as client, without_active_model():
         runner = Runner(compute, FitCache.default())
-        yield Workspace(Tracker(client, name), Registry(client, name), runner, options, screen)
+        # Through the workspace, so that no model is downloaded twice.
+        registry = Registry(client, name, lambda version: workspace.pull(version).predictor)
+        workspace: Workspace = Workspace(Tracker(client, name), registry, runner, options, screen)
+        yield workspace
 
 
 def for_each_study(
@@ -81,38 +97,40 @@ def for_each_study(
     step: Callable[[Workspace, Plan, Problem], Decision | None],
 ) -> None:
     """Take each study through `step`, and print its result. All are read before any is trained."""
-    screen, runs = Screen(options.json), {}
-    with opened(plans[0].study.name, options, screen) as first:
-        client = first.tracker.client
-        ready = [(Registry(client, plan.study.name), *prepare(plan)) for plan in plans]
-        for number, (registry, plan, problem) in enumerate(ready):
+    screen, runs, ready = Screen(options.json), {}, []
+    with ExitStack() as stack:
+        for plan in plans:
+            workspace = stack.enter_context(opened(plan.study.name, options, screen))
+            champion = workspace.champion()
+            inherited = champion and contract_of(workspace.tracker, champion)
+            ready.append((workspace, *prepare_successor(plan, inherited, options.time_limit)))
+        for number, (workspace, plan, problem) in enumerate(ready):
             screen.findings(problem)
-            with screen.progress(problem.name) as progress:
-                workspace = Workspace(
-                    Tracker(client, problem.name),
-                    registry,
-                    Runner(first.runner.compute, first.runner.cache, progress),
-                    options,
-                    screen,
-                    _deadlines(options, plan, problem, studies_left=len(ready) - number),
-                )
-                decision = step(workspace, plan, problem)
+            runner, left = workspace.runner, len(ready) - number
+            workspace = replace(workspace, deadlines=_deadlines(workspace, plan, problem, left))
+            with screen.progress(problem.name) as runner.progress:
+                decision = step(workspace, plan, problem.for_a_run(options.dry_run))
+            for warning in runner.warnings:
+                screen.note(warning)
             if decision:
                 screen.result(decision.board, decision.verdict, decision.run_id)
-                screen.record({**decision.to_dict(), "fits": asdict(workspace.runner.tally)})
+                screen.record({**decision.to_dict(), "fits": asdict(runner.tally)})
                 runs[problem.name] = decision.run_id
                 workspace.tracker.describe_project_run(runs)
 
 
 def _deadlines(
-    options: Options, plan: Plan, problem: Problem, studies_left: int
+    workspace: Workspace, plan: Plan, problem: Problem, studies_left: int
 ) -> Deadlines | None:
     """When to stop fitting so as to have logged, judged and reported within the time limit."""
+    options = workspace.options
     if not options.time_limit:
         return None
     now = time.monotonic()
     left = (options.started + options.time_limit - now) / studies_left
     models = len(plan.study.learners) + len(plan.study.ensembles)
     cells = len(problem.sample) * problem.sample.table.raw().shape[1]
-    closing = 1.0 + 0.15 * models + cells / 8e6 + 0.02 * left
+    # The fit on all rows comes after the verdict, and a refresh takes a trial fit besides.
+    final_fits = 0.35 if workspace.registry.champion() else 0.15
+    closing = 2.5 + 0.15 * models + cells / 8e6 + final_fits * left
     return Deadlines(now + left - closing - 0.3 - 0.03 * left, now + left - closing)

@@ -1,0 +1,157 @@
+"""After the judging: fitting a model on every row, checking its package, and registering it."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..errors import Incomparable
+from ..evaluation.candidate import Candidate
+from ..evaluation.engine import evaluate, fit_all_rows
+from ..evaluation.fingerprints import digest
+from ..evaluation.folds import NO_ROWS, Folds
+from ..evaluation.jobs import predict_raw
+from ..evaluation.problem import Problem
+from ..evaluation.result import Result
+from ..models.sample import Sample
+from ..promotion.checks_profile import Profile
+from ..promotion.fairness import recipe_of
+from ..promotion.forms import interface_of
+from ..promotion.precedent import was_displaced
+from ..promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new_inputs
+from ..promotion.served import predict_rows
+from ..studies.schema import CHAMPION
+from ..tracking.contract import Contract, pickled_scorer
+from ..tracking.layout import MODEL_TAG, PROFILE_FILE, SCORER_FILE
+from ..tracking.loading import LoggedModel
+from ..tracking.packaging import Interface
+from ..tracking.registry import Version
+from ..tracking.training_run import Training
+from ..tracking.versions import register
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Finalists:
+    """Makes the servable form of a challenger, or of the retrained `champion`, on request."""
+
+    workspace: Workspace
+    problem: Problem
+    contract: Contract
+    champion: LoggedModel | None
+    training: Training
+    # The champion's recipe, unfitted and as evaluated on the folds.
+    recipe: Candidate | None
+    refit: Result
+    # For each finalist that nothing else stands against, the inputs that the champion lacks.
+    new_inputs: dict[str, list[str]] = field(default_factory=dict)
+    _finals: dict[str, Result] = field(default_factory=dict)
+
+    def objection(self, name: str) -> str | None:
+        """What stands against serving this model in the champion's place, if anything."""
+        workspace, problem, champion = self.workspace, self.problem, self.champion
+        displaced = [(workspace.pull(one), event) for one, event in workspace.registry.displaced()]
+        if objection := was_displaced(problem, self._judged(name).recipe, displaced, champion):
+            return objection
+        if (final := self._final(name)).error:
+            return f"it cannot be fitted on all the rows ({final.error})"
+        packaged, rows = self.training.as_logged or workspace.load(final.uri), self._folds.checked
+        judged = final.holdout or predict_rows(problem, packaged, rows)
+        if objection := champion and breaks_callers(problem, packaged, champion):
+            return objection
+        if objection := fails_to_reproduce(problem, packaged, rows, judged):
+            return objection
+        if champion is None or workspace.options.allow_new_inputs:
+            return None
+        if objection := needs_new_inputs(packaged, champion):
+            offered = champion.columns or []
+            self.new_inputs[name] = [one for one in packaged.columns or () if one not in offered]
+        return objection
+
+    def register(self, name: str | None) -> Version | None:
+        """The model's version, or None if no model is named or it cannot be fitted."""
+        if name is None or self._final(name).error:
+            return None
+        label = self.champion.tags.get(MODEL_TAG) if self.champion and name == CHAMPION else None
+        return register(
+            self.workspace.registry,
+            self.problem,
+            self.contract,
+            label or name,
+            self._final(name),
+            self.problem.promise(self._judged(name)),
+            self.training.as_logged,
+        )
+
+    def retrain(self, train: np.ndarray, test: np.ndarray) -> Result:
+        """A trial fit of the champion's recipe on `train`, with `test` as its holdout."""
+        folds = Folds(train, test, [], self.problem.folds.design)
+        return evaluate({"": self._candidate(CHAMPION)}, folds, self.workspace.runner)[""]
+
+    def sample_of(self, name: str) -> Sample:
+        """The problem's rows with the columns that this model takes."""
+        return self._candidate(name).sample
+
+    def _judged(self, name: str) -> Result:
+        return self.training.results.get(name, self.refit)
+
+    def _candidate(self, name: str) -> Candidate:
+        if name not in self.training.results and self.recipe:
+            return self.recipe
+        # From its package, which lists only the members that a time limit let it be judged with.
+        return recipe_of(self.problem, self.workspace.load(self._judged(name).uri))
+
+    def _final(self, name: str) -> Result:
+        """The model as it would be served: fitted on every row, and logged."""
+        judged = self._judged(name)
+        if name not in self._finals:
+            as_it_is = judged.error or self.training.as_logged
+            self._finals[name] = judged if as_it_is else self._fit(name)
+        return self._finals[name]
+
+    @property
+    def _folds(self) -> Folds:
+        """The rows of a final fit."""
+        folds = self.problem.folds
+        rows = np.union1d(folds.train, NO_ROWS if self.problem.origin.test_size else folds.holdout)
+        return Folds(rows, NO_ROWS, [], folds.design)
+
+    def _fit(self, name: str) -> Result:
+        workspace, problem, result = self.workspace, self.problem, self._judged(name)
+        candidate = self._candidate(name)
+        folds, rows = problem.folds, self._folds.train
+        if problem.origin.test_size:
+            folds = replace(folds, holdout=NO_ROWS)
+        fitted = fit_all_rows(candidate, folds, workspace.runner)
+        if fitted.error:
+            return fitted
+        tested, out_of_fold = result.out_of_sample(folds)
+        profile = Profile.of(
+            candidate.sample.take(rows),
+            lambda X: predict_raw(fitted.model, X, problem.sample.classes),
+            (rows.searchsorted(tested), out_of_fold),
+        )
+        files = {PROFILE_FILE: json.dumps(profile.to_dict()).encode()}
+        if self.contract.scorer and self.contract.scoring is None:
+            files[SCORER_FILE] = pickled_scorer(self.contract.scorer)
+        interface = self._interface()
+        model_id, _ = workspace.tracker.log_model(
+            str(result.run_id),
+            f"{name} on all rows",
+            fitted.model,
+            candidate,
+            problem,
+            rows,
+            heir_of=interface,
+            out_of_fold=(tested, out_of_fold),
+            files=files,
+        )
+        fingerprint = digest(result.fingerprint, problem.key, rows, interface)
+        return replace(result, holdout=fitted.holdout, model_id=model_id, fingerprint=fingerprint)
+
+    def _interface(self) -> Interface | None:
+        """What the champion's callers rely on, unless it cannot meet these rows at all."""
+        with suppress(Incomparable):
+            return self.champion and interface_of(self.problem, self.champion)
+        return None
