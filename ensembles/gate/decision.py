@@ -81,6 +81,7 @@ class Terms:
             outcome=best.outcome,
             challenger=best.name,
             metric=self.metric,
+            champion_score=score,
             gain=best.gain,
             gain_percent=best.gain_percent,
             interval=best.interval,

@@ -57,6 +57,8 @@ class Verdict:
         The winner, or else the challenger with the largest gain.
     metric : str
         The tested metric.
+    champion_score : float
+        The champion's score on the tested rows, in the metric's units.
     gain, gain_percent : float
         The challenger's lead, in the metric's units and in percent of the champion's score.
         Positive is better.
@@ -121,6 +123,7 @@ class Verdict:
     repeated: bool = False
     tests: list[ChallengerTest] = field(default_factory=list)
     metric: str = ""
+    champion_score: float = math.nan
     gain_percent: float = math.nan
     bounds: tuple[float, float] = UNKNOWN
     alpha: float = math.nan

@@ -1,6 +1,6 @@
 """Handing predictions to the gate: fold by fold, or row by row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def judge_refits(
             f"{problem.metric.name} needs probabilities, which {opponent} lacks; change the metric."
         )
     finished = {name: result for name, result in challengers.items() if result.folds}
-    return judge_folds(
+    verdict = judge_folds(
         {name: fold_merits(problem, result) for name, result in finished.items()},
         fold_merits(problem, champion),
         n_train=problem.folds.n_train,
@@ -86,6 +86,7 @@ def judge_refits(
         dropped=dropped + len(challengers) - len(finished),
         opponent=opponent,
     )
+    return replace(verdict, champion_score=problem.metric.sign * verdict.champion_score)
 
 
 def judge_pairing(
@@ -103,6 +104,7 @@ def judge_pairing(
         lambda part: pairing.gain(problem, problem.metric, order[part]),
         layout.size,
         metric=problem.metric.name,
+        score=safe_score(problem.metric, problem.sample.take(pairing.rows), pairing.champion),
         rule=rule,
         groups=None if layout.groups is None else layout.groups[order],
         ordered=problem.folds.design == "ordered",
