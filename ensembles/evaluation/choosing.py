@@ -191,7 +191,10 @@ def _tried(metric: Metric, rows: Sample) -> Metric:
     """The metric, once it has scored the true answers above shuffled ones."""
     best = metric.sign * metric.score(rows, _sure_of(rows.y, rows))
     shuffled = np.random.default_rng(0).permutation(rows.y)
-    if metric.merit(rows, _sure_of(shuffled, rows)) > best:
+    worse = metric.merit(rows, _sure_of(shuffled, rows))
+    if np.isnan(best) and np.isnan(worse):
+        raise ValueError("it gives no number")
+    if worse > best:
         raise ValueError("it scores wrong answers higher than right ones, so negate it")
     return replace(metric, tunes_threshold=_tunes_threshold(metric, rows, best))
 

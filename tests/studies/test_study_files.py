@@ -134,3 +134,17 @@ def test_sprint_4s_champion_scores_as_it_did_on_its_own_split(shared_data):
     )
     assert np.round(r2_score(test["AimoScore"], predicted), 4) == 0.6356
     assert np.round(root_mean_squared_error(test["AimoScore"], predicted), 4) == 0.1303
+
+
+def test_options_stand_in_for_the_data_that_a_study_lacks():
+    given = {"target": "from_option"}
+    assert parse_study("name: s", "s.yaml", data=given).data.target == "from_option"
+    partly = parse_study("name: s\ndata: {drop: [a]}", "s.yaml", data=given).data
+    assert (partly.target, partly.drop) == ("from_option", ["a"])
+    with pytest.raises(UserError, match="--data and --target"):
+        parse_study("name: s", "s.yaml")
+
+
+def test_costs_may_name_classes_that_yaml_reads_as_booleans_or_numbers():
+    study = parse_study(HEAD + "costs: {true: {false: 5}, 0: {1: 1}}", "s.yaml")
+    assert study.costs == {"True": {"False": 5}, "0": {"1": 1}}
