@@ -158,16 +158,18 @@ def _own_metric(scoring: Any, positive: str | None, costs: Costs | None, place: 
 
 
 def _trial_rows(sample: Sample) -> Sample:
-    """The first rows, and two of each class."""
+    """The first rows, those with the extreme targets, and two of each class."""
     classes = range(0 if sample.classes is None else len(sample.classes))
-    pairs = (np.flatnonzero(sample.y == code)[:2] for code in classes)
+    pairs = [np.flatnonzero(sample.y == code)[:2] for code in classes]
+    pairs.append(np.array([sample.y.argmin(), sample.y.argmax()]))
     return sample.take(np.unique(np.concatenate([np.arange(min(len(sample), TRIAL_ROWS)), *pairs])))
 
 
 def _sure_of(answers: np.ndarray, sample: Sample) -> Prediction:
-    return Prediction.of(
-        answers if sample.classes is None else np.eye(len(sample.classes))[answers]
-    )
+    """A confident prediction of these answers. Values are a hair off, as a deviance refuses 0."""
+    if sample.classes is None:
+        return Prediction(answers + (answers.mean() - answers) * 1e-6)
+    return Prediction.of(np.eye(len(sample.classes))[answers])
 
 
 def _needs_of_function(metric: Metric, rows: Sample) -> Needs:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import kl_div
 from sklearn.metrics import get_scorer_names
 
 from .labels import Costs, class_place, cost_matrix, usual_positive
@@ -114,6 +115,14 @@ def _pinball(quantile: float, sample: Sample, prediction: Prediction) -> float:
     return _mean(np.maximum(quantile * error, (quantile - 1) * error), sample)
 
 
+def _poisson(sample: Sample, prediction: Prediction) -> float:
+    if sample.y.min() < 0:
+        raise Undefined("it needs a target that is never negative")
+    # As in log loss, an impossible prediction costs a great deal and not infinitely much.
+    expected = np.maximum(prediction.point, np.finfo(float).eps)
+    return 2 * _mean(kl_div(sample.y, expected), sample)
+
+
 def _r2(sample: Sample, prediction: Prediction) -> float:
     variance = _mean((sample.y - _mean(sample.y, sample)) ** 2, sample)
     return 1 - _mse(sample, prediction) / variance if variance else np.nan
@@ -177,7 +186,7 @@ def _of_class(
     return measure(binary, Prediction((prediction.point == place).astype(int), proba, margins))
 
 
-_LOSSES: dict[str, Measure] = {"rmse": _rmse, "mse": _mse, "mae": _mae, "log_loss": _log_loss}
+_LOSSES: dict[str, Measure] = {"rmse": _rmse, "mse": _mse, "mae": _mae, "log_loss": _log_loss, "mean_poisson_deviance": _poisson}
 _GAINS: dict[str, Measure] = {
     "r2": _r2,
     "correlation": _correlation,

@@ -56,6 +56,14 @@ def test_pinball_equals_scikit_learns(name, quantile):
     assert metric.merit(Sample.of(X, y, False), Prediction(guess)) == pytest.approx(-expected)
 
 
+def test_poisson_deviance_equals_scikit_learns_and_stays_finite():
+    counts, guess = np.array([0.0, 1, 4]), np.array([0.5, 2, 3])
+    sample, metric = Sample.of(np.zeros((3, 1)), counts, False), get_metric("mean_poisson_deviance")
+    expected = metrics.mean_poisson_deviance(counts, guess)
+    assert metric.score(sample, Prediction(guess)) == pytest.approx(expected)
+    assert 50 * expected < metric.score(sample, Prediction(-guess)) < np.inf
+
+
 def test_cost_is_the_weighted_mean_of_each_rows_cell():
     sample = Sample.of(np.zeros((4, 1)), ["a", "a", "b", "c"], True, [1, 1, 2, 4])
     metric = get_metric("cost", costs={"a": {"b": 10, "a": -1}, "b": {"a": 3}})

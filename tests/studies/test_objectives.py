@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from ensembles.models.metrics import get_metric
 from ensembles.studies.objectives import following
@@ -16,7 +17,8 @@ def fitted(model, metric):
     X = pd.DataFrame({"x": random.integers(0, 3, 600)})
     y = random.exponential(20 + 20 * X["x"]).round() * (X["x"] > 0).map({True: 1, False: 0.1})
     sample, candidates = build(X, y, {"one": model}, metric=metric)
-    return candidates["one"].estimator.fit_sample(sample).predict(X), y
+    with threadpool_limits(1):
+        return candidates["one"].estimator.fit_sample(sample).predict(X), y
 
 
 @pytest.mark.parametrize("model", [*BOOSTERS, "gradient_boosting", "constant"])
