@@ -78,8 +78,7 @@ class Model(BaseEstimator, ABC):
         check_is_fitted(self)
         table = Table(X, self.columns_)
         size = len(table.values())
-        # On a busy machine a library's own threads can make one row take a hundred times longer.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             if size <= CHUNK_ROWS:
                 return self.output(table)
             # The libraries release the interpreter lock while they predict.
@@ -94,6 +93,14 @@ class Model(BaseEstimator, ABC):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         tags.target_tags.required = tags.input_tags.allow_nan = True
         return tags
+
+
+def one_thread() -> Any:
+    """A context in which libraries use one thread.
+
+    On a busy machine their own threads can make one row take a hundred times longer.
+    """
+    return _thread_pools().limit(limits=1)
 
 
 @cache

@@ -5,45 +5,39 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 
-from .base import out_of_fold, tested_rows
+from .base import one_thread, out_of_fold, tested_rows
 from .learner import Learner
 from .sample import Sample
-from .splits import SEED
-from .table import NUMBER, Columns, Table
+from .splits import SEED, Split
+from .table import NUMBER, Columns, Table, as_frame
 
 
 class Intervals:
     """Intervals from out-of-fold errors, each divided by the size of error expected for its row.
 
-    A small forest learns that size from the features and the prediction. It is cross-fitted on
-    folds that keep groups whole and time in order, so no error is scaled by a forest that saw it.
+    A small booster learns that size from the features and the prediction. It is cross-fitted on
+    folds that keep groups whole and time in order, so no error is scaled by a fit that saw it.
     """
 
     FOLDS, MAX_ROWS, MAX_COLUMNS = 4, 10_000, 200
     # With fewer rows, every interval has the same width.
     MIN_ROWS_TO_SCALE = 100
-    # This share of the mean error is added to each expected size, which tames the forest's noise.
-    FLOOR = 0.1
+    # One of these multiples of the mean error is added to every size, to tame the booster's noise.
+    FLOORS = (0.1, 0.3, 1.0, 10.0)
 
     def fit(self, sample: Sample, predicted: np.ndarray) -> Self:
         """Learn from predictions for rows that the predicting model was not fitted on."""
         self.never_negative_ = bool(sample.y.min() >= 0)
         rows = self._some_rows(sample)
         sample, predicted = sample.take(rows), predicted[rows]
-        errors = sample.y - predicted
-        self.floor_ = self.FLOOR * float(np.abs(errors).mean())
-        self.columns_ = sample.table.columns if self._is_readable(sample.table.raw()) else None
-        self.forest_: Learner | None = None
-        splits = sample.layout.folds(self.FOLDS)
-        if splits and len(sample) >= self.MIN_ROWS_TO_SCALE and self.floor_:
-            sizes = replace(sample, table=self._features(sample.table, predicted), y=np.abs(errors))
-            forest, tested = self._forest(len(sample)), tested_rows(splits)
-            errors = errors[tested] / (out_of_fold(forest, sizes, splits) + self.floor_)
-            self.forest_, sample = clone(forest).fit_sample(sizes), sample.take(tested)
-        self.centre_ = float(np.median(errors))
+        errors, splits = sample.y - predicted, sample.layout.folds(self.FOLDS)
+        self.booster_: Learner | None = None
+        if splits and len(sample) >= self.MIN_ROWS_TO_SCALE and errors.any():
+            errors = self._scaled(errors, sample, predicted, splits)
+            sample = sample.take(tested_rows(splits))
+        self.centre_ = _centre(errors)
         scores = np.abs(errors - self.centre_)
         self.scores_ = np.sort(scores)
         self.independent_rows_ = _independent_rows(scores, sample.layout.units())
@@ -55,18 +49,38 @@ class Intervals:
             raise ValueError(f"interval is {level:g}. Give a share between 0 and 1, such as 0.9.")
         count = len(self.scores_)
         if level > count / (count + 1):
-            raise ValueError(
-                f"{count} rows are too few for an interval of {level:g}. Ask for less."
-            )
+            raise ValueError(f"{count} rows are too few for an interval of {level:g}.")
         rank = np.ceil(level * (1 + 1 / self.independent_rows_) * count - 1e-9)
         reach, size = self.scores_[int(np.clip(rank, 1, count)) - 1], np.ones(len(predicted))
-        if self.forest_ is not None:
-            features = self._features(Table(X, self.columns_), predicted)
-            size = self.forest_.output(features) + self.floor_
+        if self.booster_ is not None:
+            with one_thread():
+                size = self.booster_.output(self._features(Table(X, self.columns_), predicted))
+            size = self.unit_ * (size + self.floor_)
         lower, upper = (predicted + (self.centre_ + side * reach) * size for side in (-1, 1))
         if self.never_negative_:
             lower, upper = np.maximum(lower, 0), np.maximum(upper, 0)
         return np.minimum(lower, predicted), np.maximum(upper, predicted)
+
+    def _scaled(
+        self, errors: np.ndarray, sample: Sample, predicted: np.ndarray, splits: list[Split]
+    ) -> np.ndarray:
+        """Learn the errors' sizes, and divide each tested row's error by its cross-fitted size."""
+        self.unit_ = float(np.abs(errors).mean())
+        self.columns_ = sample.table.columns if self._is_readable(sample.table) else None
+        features = self._features(sample.table, predicted)
+        sizes = replace(sample, table=features, y=np.abs(errors) / self.unit_ + 1e-6, weights=None)
+        booster, tested = _booster(len(sample)), tested_rows(splits)
+        with one_thread():
+            expected = out_of_fold(booster, sizes, splits)
+            self.booster_ = booster.fit_sample(sizes)
+
+        def misfit(floor: float) -> float:
+            """The negative log likelihood of Laplace errors with these sizes, at the best scale."""
+            size = expected + floor
+            return float(np.log(size).mean() + np.log((sizes.y[tested] / size).mean()))
+
+        self.floor_ = min(self.FLOORS, key=misfit)
+        return np.asarray(errors[tested] / (self.unit_ * (expected + self.floor_)))
 
     def _some_rows(self, sample: Sample) -> np.ndarray:
         """Up to MAX_ROWS rows that carry weight: the latest, or else a random draw."""
@@ -76,24 +90,39 @@ class Intervals:
         rows = rows if sample.weights is None else rows[sample.weights[rows] > 0]
         return np.sort(rows[-self.MAX_ROWS :])
 
-    def _is_readable(self, X: Any) -> bool:
-        """Whether X is a table of modest width. Otherwise the prediction is the only feature."""
+    def _is_readable(self, table: Table) -> bool:
+        """Whether it is a table of modest width. Otherwise the prediction is the only feature."""
+        X = as_frame(table.take(np.arange(1)).raw())
         numbers = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
         return (numbers or isinstance(X, pd.DataFrame)) and X.shape[1] <= self.MAX_COLUMNS
 
     def _features(self, table: Table, predicted: np.ndarray) -> Table:
-        columns = self.columns_ or Columns((), ())
-        # The prediction tells the most, so it is offered to a third of the splits or more.
-        copies = 1 + len(columns.kinds) // 4
-        kinds = columns.kinds + (NUMBER,) * copies
-        values = [table.values()] * bool(self.columns_) + [predicted] * copies
-        names = tuple(map(str, range(len(kinds))))
-        return Table.of_values(np.column_stack(values), Columns(names, kinds))
+        kinds = (*(self.columns_.kinds if self.columns_ else ()), NUMBER)
+        values = np.column_stack([table.values(), predicted] if self.columns_ else [predicted])
+        return Table.of_values(values, Columns(tuple(map(str, range(len(kinds)))), kinds))
 
-    def _forest(self, rows: int) -> Learner:
-        leaf = max(10, round(rows**0.5 / 3))
-        forest = ExtraTreesRegressor(30, min_samples_leaf=leaf, max_features=0.5, random_state=SEED)
-        return Learner(forest, encoding="codes")
+
+def _booster(rows: int) -> Learner:
+    booster = HistGradientBoostingRegressor(
+        loss="poisson",
+        max_iter=40,
+        max_leaf_nodes=8,
+        min_samples_leaf=min(40, rows // 10),
+        max_features=0.5,
+        max_bins=63,
+        early_stopping=False,
+        random_state=SEED,
+    )
+    return Learner(booster, encoding="codes")
+
+
+def _centre(errors: np.ndarray) -> float:
+    """The centre of the shortest wide intervals, which is not 0 where errors are skewed."""
+    if len(errors) < Intervals.MIN_ROWS_TO_SCALE:
+        return 0.0
+    levels = np.linspace(0.8, 0.95, 8)
+    candidates = np.quantile(errors, np.linspace(0.3, 0.7, 21))
+    return float(min(candidates, key=lambda one: np.quantile(np.abs(errors - one), levels).mean()))
 
 
 def _independent_rows(scores: np.ndarray, groups: np.ndarray) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 from ..evaluation.problem import Problem
 from ..models.answers import Form
 from ..models.sample import Sample
+from ..models.table import as_frame
 from ..tracking.loading import LoggedModel
 from ..tracking.packaging import Interface
 from .served import inputs_of
@@ -26,7 +27,7 @@ def typical_request(problem: Problem, model: LoggedModel) -> Sample:
     """Some rows as the model's callers send them: those with no gaps, which some refuse."""
     train = problem.folds.train
     sample = inputs_of(problem, model).take(train[:: max(1, len(train) // ROWS_ASKED)])
-    X = sample.table.raw()
+    X = as_frame(sample.table.raw())
     if not isinstance(X, pd.DataFrame):
         return sample
     gaps = X.isna().sum(axis=1).to_numpy()
@@ -39,7 +40,7 @@ def form_of(problem: Problem, model: LoggedModel) -> Form | None:
         return Form(**model.about.get("form", {}))
     asked, _ = typical_request(problem, model), model.pyfunc
     try:
-        answer = model.serve(asked.table.raw())
+        answer = model.serve(as_frame(asked.table.raw()))
     except Exception:  # Somebody else's code. `breaks_callers` reports the failure.
         return None
     if (container := _container(answer)) is None:

@@ -11,6 +11,7 @@ from ..evaluation.problem import Problem
 from ..models.answers import Form
 from ..models.labels import class_place, find_class
 from ..models.prediction import Prediction
+from ..models.table import as_frame
 from ..tracking.fresh_process import answer_afresh
 from ..tracking.loading import LoggedModel
 from ..tracking.packaging import PARAMS
@@ -29,7 +30,8 @@ def fails_to_reproduce(
     sample = inputs_of(problem, packaged).take(rows)
     try:
         reloaded = predict_rows(problem, packaged, rows)
-        answer = answer_afresh(packaged.folder, packaged.as_declared(sample.table.raw()))
+        request = packaged.as_declared(as_frame(sample.table.raw()))
+        answer = answer_afresh(packaged.folder, request)
         pairs = _paired(answer, form_of(problem, packaged), reloaded, sample.classes)
     except Exception as error:  # Somebody else's code.
         cause = describe_error(error).removeprefix("RuntimeError: ")
@@ -89,12 +91,12 @@ def breaks_callers(problem: Problem, winner: LoggedModel, champion: LoggedModel)
         return objection
     if dropped := _own_parameters(champion) - _own_parameters(winner):
         return f"it would ignore {listed(sorted(dropped))}, which the champion's callers may pass"
-    request = typical_request(problem, champion).table.raw()
+    request = as_frame(typical_request(problem, champion).table.raw())
     if winner.columns and not isinstance(request, pd.DataFrame):
         return "it needs named columns, and the champion's callers send arrays"
     widened = request
     if needs_new_inputs(winner, champion):
-        widened = typical_request(problem, winner).table.raw()
+        widened = as_frame(typical_request(problem, winner).table.raw())
     kinds = []
     for model, X, failure in (
         (winner, widened, "it does not accept the champion's inputs"),

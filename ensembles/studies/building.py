@@ -18,7 +18,7 @@ from ..models.metrics import OF_ONE_CLASS, Metric
 from ..models.sample import Sample
 from ..models.search import Search
 from .catalogue import check_parameters, default_encoding, make_estimator, make_step
-from .objectives import following
+from .objectives import objective_for
 from .schema import EnsembleSpec, LearnerSpec, Portfolio
 
 BLEND_SHARE = 0.2
@@ -28,7 +28,7 @@ def constant_for(metric: Metric) -> Any:
     """The predictor that ignores its inputs, set to do as well on the metric as one can."""
     if metric.needs != "values":
         return with_costs(DummyClassifier(), metric)
-    return DummyRegressor(**following(LearnerSpec(model="constant"), metric).params)
+    return DummyRegressor(**objective_for(LearnerSpec(model="constant"), metric))
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,11 @@ class Builder:
         return with_rule(learner, rule_for(self.metric), "baseline", self.folds)
 
     def learner(self, spec: LearnerSpec, place: str) -> Learner | Search:
+        estimator = make_estimator(spec, self.classify, place)
+        if objective := objective_for(spec, self.metric):
+            estimator.set_params(**objective)
         learner = Learner(
-            make_estimator(following(spec, self.metric), self.classify, place),
+            estimator,
             self._columns(spec.features),
             spec.encoding or default_encoding(spec.model),
             [make_step(step, f"{place}.preprocess") for step in spec.preprocess] or None,

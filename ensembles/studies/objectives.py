@@ -7,12 +7,11 @@ from .schema import LearnerSpec
 
 # For each learner: the names of its objective and quantile parameters, then what it calls the
 # objectives for the median, for another quantile and for counts.
-_OBJECTIVES = {
+_OBJECTIVES: dict[str, tuple[str, str, str, str, str | None]] = {
     "boosting": ("objective", "alpha", "l1", "quantile", "poisson"),
     "lightgbm": ("objective", "alpha", "l1", "quantile", "poisson"),
     "xgboost": (
-        *("objective", "quantile_alpha"),
-        *("reg:absoluteerror", "reg:quantileerror", "count:poisson"),
+        "objective", "quantile_alpha", "reg:absoluteerror", "reg:quantileerror", "count:poisson",
     ),
     "hist_gradient_boosting": ("loss", "quantile", "absolute_error", "quantile", "poisson"),
     "gradient_boosting": ("loss", "alpha", "absolute_error", "quantile", None),
@@ -20,18 +19,13 @@ _OBJECTIVES = {
 }
 
 
-def following(spec: LearnerSpec, metric: Metric) -> LearnerSpec:
-    """The learner with the objective for a quantile, MAE or Poisson metric, unless it has one."""
+def objective_for(spec: LearnerSpec, metric: Metric) -> dict[str, Any]:
+    """The parameters that aim a learner at a quantile, MAE or Poisson metric, unless it has any."""
     if spec.model not in _OBJECTIVES:
-        return spec
+        return {}
     key, level, median, quantile, counts = _OBJECTIVES[spec.model]
-    params: dict[Any, Any] = {}
-    if metric.quantile == 0.5:
-        params = {key: median}
-    elif metric.quantile:
-        params = {key: quantile, level: metric.quantile}
-    elif metric.path == "mean_poisson_deviance" and counts:
-        params = {key: counts}
     if key in spec.params:
-        return spec
-    return spec.model_copy(update={"params": params | spec.params})
+        return {}
+    if metric.quantile:
+        return {key: median} if metric.quantile == 0.5 else {key: quantile, level: metric.quantile}
+    return {key: counts} if counts and metric.path == "mean_poisson_deviance" else {}

@@ -31,7 +31,7 @@ def test_intervals_cover_in_each_region_and_are_wider_where_errors_are_larger(le
 
 def test_coverage_holds_for_new_groups_that_each_have_their_own_error():
     shares = []
-    for seed in range(12):
+    for seed in range(20):
         random = np.random.default_rng(seed)
         groups = np.repeat(np.arange(520), 20)
         # The feature gives a group away, so a forest that saw the group would know its error.

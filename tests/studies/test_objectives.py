@@ -4,7 +4,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from ensembles.models.metrics import get_metric
-from ensembles.studies.objectives import following
+from ensembles.studies.objectives import objective_for
 from ensembles.studies.schema import LearnerSpec
 from tests.support import build
 
@@ -31,11 +31,11 @@ def test_a_learner_aims_at_the_metrics_quantile(model, metric, quantile):
 @pytest.mark.parametrize("model", BOOSTERS)
 def test_a_booster_takes_the_poisson_objective(model):
     metric = "mean_poisson_deviance"
-    assert "poisson" in str(following(LearnerSpec(model=model), get_metric(metric)).params)
+    assert "poisson" in str(objective_for(LearnerSpec(model=model), get_metric(metric)))
     predicted, y = fitted(model, metric)
     assert predicted.min() > 0 and predicted.mean() == pytest.approx(y.mean(), rel=0.1)
 
 
 def test_the_studys_own_objective_stands():
     spec = LearnerSpec(model="lightgbm", params={"objective": "huber"})
-    assert following(spec, get_metric("pinball_0.9")) == spec
+    assert objective_for(spec, get_metric("pinball_0.9")) == {}

@@ -10,7 +10,7 @@ from ensembles.studies.building import Builder
 from ensembles.studies.files import BUILT_IN, parse_study, read_study, to_yaml
 from ensembles.studies.squat_demo import SHARES, synthetic_squats
 from ensembles.workflow.options import Options, make_plans
-from ensembles.workflow.prepare import prepare
+from ensembles.workflow.prepare import baseline_of, prepare
 from tests.support import numbers
 
 VALUES = Sample.of(*numbers(20), False)
@@ -106,14 +106,14 @@ def test_the_demo_has_the_real_shape_and_a_name_of_its_own():
         "demo-weakest-link",
         "demo-real",
     ]
-    for prepared in map(prepare, plans):
-        assert len(prepared.dataset.features) == 35
-        assert all(name.endswith("_Deviation") for name in prepared.dataset.features)
+    for plan in plans:
+        features = list(prepare(plan)[1].sample.table.raw())
+        assert len(features) == 35 and all(name.endswith("_Deviation") for name in features)
 
 
 def test_the_four_feature_sets():
     study = read_study(BUILT_IN["aimo-score"])
-    features = prepare(make_plans(Options(study="aimo-score"))[0]).dataset.features
+    features = list(prepare(make_plans(Options(study="aimo-score"))[0])[1].sample.table.raw())
     builder, lasso = Builder(study, features, VALUES, get_metric("mse"), 5), study.learners["lasso"]
     learners = {
         name: builder.learner(lasso.model_copy(update={"features": name}), "")
@@ -124,12 +124,12 @@ def test_the_four_feature_sets():
 
 
 def test_sprint_4s_champion_scores_as_it_did_on_its_own_split(shared_data):
-    prepared = prepare(make_plans(Options(study="aimo-score", data=str(shared_data / "aimo")))[0])
+    plan, problem = prepare(make_plans(Options(study="aimo-score", data=str(shared_data / "aimo")))[0])
     train, test = (
         pd.read_csv(shared_data / "aimo" / f"sprint4_{part}.csv") for part in ("train", "test")
     )
-    features = prepared.dataset.features
-    predicted = prepared.baseline.estimator.fit(train[features], train["AimoScore"]).predict(
+    features = list(problem.sample.table.raw())
+    predicted = baseline_of(plan, problem).estimator.fit(train[features], train["AimoScore"]).predict(
         test[features]
     )
     assert np.round(r2_score(test["AimoScore"], predicted), 4) == 0.6356
