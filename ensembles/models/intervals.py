@@ -22,7 +22,7 @@ class Intervals:
     """
 
     FOLDS, MAX_ROWS, MAX_COLUMNS = 4, 10_000, 200
-    # With fewer rows, every interval has the same width.
+    # With fewer independent rows, every interval has the same width.
     MIN_ROWS_TO_SCALE = 100
     # One of these multiples of the mean error is added to every size, to tame the booster's noise.
     FLOORS = (0.1, 0.3, 1.0, 10.0)
@@ -34,10 +34,11 @@ class Intervals:
         sample, predicted = sample.take(rows), predicted[rows]
         errors, splits = sample.y - predicted, sample.layout.folds(self.FOLDS)
         self.booster_: Learner | None = None
-        if splits and len(sample) >= self.MIN_ROWS_TO_SCALE and errors.any():
+        self.centre_ = 0.0
+        enough = _independent_rows(np.abs(errors), sample.layout.units()) >= self.MIN_ROWS_TO_SCALE
+        if splits and enough and errors.any():
             errors = self._scaled(errors, sample, predicted, splits)
-            sample = sample.take(tested_rows(splits))
-        self.centre_ = _centre(errors)
+            sample, self.centre_ = sample.take(tested_rows(splits)), _centre(errors)
         scores = np.abs(errors - self.centre_)
         self.scores_ = np.sort(scores)
         self.independent_rows_ = _independent_rows(scores, sample.layout.units())
@@ -118,8 +119,6 @@ def _booster(rows: int) -> Learner:
 
 def _centre(errors: np.ndarray) -> float:
     """The centre of the shortest wide intervals, which is not 0 where errors are skewed."""
-    if len(errors) < Intervals.MIN_ROWS_TO_SCALE:
-        return 0.0
     levels = np.linspace(0.8, 0.95, 8)
     candidates = np.quantile(errors, np.linspace(0.3, 0.7, 21))
     return float(min(candidates, key=lambda one: np.quantile(np.abs(errors - one), levels).mean()))

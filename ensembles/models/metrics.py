@@ -186,7 +186,13 @@ def _of_class(
     return measure(binary, Prediction((prediction.point == place).astype(int), proba, margins))
 
 
-_LOSSES: dict[str, Measure] = {"rmse": _rmse, "mse": _mse, "mae": _mae, "log_loss": _log_loss, "mean_poisson_deviance": _poisson}
+_LOSSES: dict[str, Measure] = {
+    "rmse": _rmse,
+    "mse": _mse,
+    "mae": _mae,
+    "log_loss": _log_loss,
+    "mean_poisson_deviance": _poisson,
+}
 _GAINS: dict[str, Measure] = {
     "r2": _r2,
     "correlation": _correlation,

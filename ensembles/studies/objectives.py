@@ -11,7 +11,11 @@ _OBJECTIVES: dict[str, tuple[str, str, str, str, str | None]] = {
     "boosting": ("objective", "alpha", "l1", "quantile", "poisson"),
     "lightgbm": ("objective", "alpha", "l1", "quantile", "poisson"),
     "xgboost": (
-        "objective", "quantile_alpha", "reg:absoluteerror", "reg:quantileerror", "count:poisson",
+        "objective",
+        "quantile_alpha",
+        "reg:absoluteerror",
+        "reg:quantileerror",
+        "count:poisson",
     ),
     "hist_gradient_boosting": ("loss", "quantile", "absolute_error", "quantile", "poisson"),
     "gradient_boosting": ("loss", "alpha", "absolute_error", "quantile", None),

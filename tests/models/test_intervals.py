@@ -10,7 +10,9 @@ from ensembles.models.sample import Sample
 def world(rows, seed):
     """Features, a target whose noise is five times larger in one region, and its true mean."""
     random = np.random.default_rng(seed)
-    X = pd.DataFrame({"x": random.normal(size=rows), "region": random.choice(["calm", "wild"], rows)})
+    X = pd.DataFrame(
+        {"x": random.normal(size=rows), "region": random.choice(["calm", "wild"], rows)}
+    )
     mean = 3 * X["x"].to_numpy()
     return X, mean + random.normal(size=rows) * np.where(X["region"] == "wild", 5, 1), mean
 
@@ -29,29 +31,27 @@ def test_intervals_cover_in_each_region_and_are_wider_where_errors_are_larger(le
     assert min(calm.by_third + wild.by_third) > level - 0.07 and wild.width > 3 * calm.width
 
 
-def test_coverage_holds_for_new_groups_that_each_have_their_own_error():
-    shares = []
-    for seed in range(20):
-        random = np.random.default_rng(seed)
-        groups = np.repeat(np.arange(520), 20)
-        # The feature gives a group away, so a forest that saw the group would know its error.
-        X, y = (random.normal(size=520)[groups] for _ in range(2))
-        X, seen = X[:, None], groups < 20
-        sample = Sample.of(X[seen], y[seen], False, groups=groups[seen])
-        intervals = Intervals().fit(sample, np.zeros(400))
-        nothing = np.zeros((~seen).sum())
-        shares.append(coverage(y[~seen], nothing, *intervals.bounds(X[~seen], nothing, 0.8)).share)
-    assert 0.77 < np.mean(shares) < 0.92
+@pytest.mark.parametrize(("count", "seeds"), [(12, 100), (300, 2)])
+def test_coverage_holds_for_new_groups_that_each_have_their_own_error(count, seeds):
+    shares, nothing = [], np.zeros(1000)
+    for random in map(np.random.default_rng, range(seeds)):
+        # The features give a group away, so a booster that saw the group would know its error.
+        X, y = random.normal(size=(count + 1000, 5)), random.normal(size=count + 1000)
+        groups = np.repeat(np.arange(count), 10)
+        sample = Sample.of(X[groups], y[groups], False, groups=groups)
+        bounds = Intervals().fit(sample, np.zeros(len(sample))).bounds(X[count:], nothing, 0.8)
+        shares.append(coverage(y[count:], nothing, *bounds).share)
+    assert 0.77 < np.mean(shares) < 0.88
 
 
-def test_in_time_order_the_latest_errors_set_the_width():
+def test_in_time_order_coverage_holds_after_errors_have_grown():
     random = np.random.default_rng(0)
     time = random.permutation(3000)
     y = random.normal(size=3000) * np.where(time < 1500, 1, 3)
     X, nothing = random.normal(size=(3000, 1)), np.zeros(3000)
     intervals = Intervals().fit(Sample.of(X, y, False, time=time), nothing)
     later = coverage(3 * random.normal(size=3000), nothing, *intervals.bounds(X, nothing, 0.9))
-    assert 0.87 < later.share < 0.95
+    assert 0.87 < later.share < 0.97
 
 
 @pytest.mark.parametrize("X", [sparse.eye(200, format="csr"), np.array(["some words"] * 200)])

@@ -24,7 +24,9 @@ def score_on_new_rows(metric, rule, shift=0.0):
     return metric.score(sample, Prediction(rule.choose(proba)))
 
 
-@pytest.mark.parametrize(("scoring", "costs", "known"), [(None, COSTS, 0.1), ("accuracy", None, 0.5)])
+@pytest.mark.parametrize(
+    ("scoring", "costs", "known"), [(None, COSTS, 0.1), ("accuracy", None, 0.5)]
+)
 def test_calibrated_probabilities_keep_the_known_threshold(scoring, costs, known):
     kept = []
     for seed in range(40):
@@ -38,7 +40,9 @@ def test_miscalibrated_probabilities_get_the_threshold_that_undoes_their_bias():
     sample, proba = world(4000, shift=2.0)
     metric = checked_metric(None, sample, costs=COSTS)
     tuned = score_on_new_rows(metric, Threshold(metric).fit(proba, sample), 2.0)
-    untuned, best = (score_on_new_rows(metric, LeastCost(metric).fit(proba, sample), s) for s in (2, 0))
+    untuned, best = (
+        score_on_new_rows(metric, LeastCost(metric).fit(proba, sample), s) for s in (2, 0)
+    )
     assert tuned < 1.03 * best and untuned > 1.3 * best
 
 
@@ -82,4 +86,6 @@ def test_a_tilt_finds_the_rare_class_for_f1_and_leaves_accuracy_alone():
     sample = Sample.of(np.zeros((500, 1)), [1] * 20 + [0] * 480, True)
     proba = np.array([[0.6, 0.4]] * 50 + [[1.0, 0.0]] * 450)
     for scoring, flagged in (("f1", 50), ("accuracy", 0)):
-        assert Tilt(checked_metric(scoring, sample)).fit(proba, sample).choose(proba).sum() == flagged
+        assert (
+            Tilt(checked_metric(scoring, sample)).fit(proba, sample).choose(proba).sum() == flagged
+        )

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 from ensembles.evaluation.jobs import predict_raw
 from ensembles.evaluation.metric_names import needs_of

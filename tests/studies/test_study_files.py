@@ -124,13 +124,17 @@ def test_the_four_feature_sets():
 
 
 def test_sprint_4s_champion_scores_as_it_did_on_its_own_split(shared_data):
-    plan, problem = prepare(make_plans(Options(study="aimo-score", data=str(shared_data / "aimo")))[0])
+    plan, problem = prepare(
+        make_plans(Options(study="aimo-score", data=str(shared_data / "aimo")))[0]
+    )
     train, test = (
         pd.read_csv(shared_data / "aimo" / f"sprint4_{part}.csv") for part in ("train", "test")
     )
     features = list(problem.sample.table.raw())
-    predicted = baseline_of(plan, problem).estimator.fit(train[features], train["AimoScore"]).predict(
-        test[features]
+    predicted = (
+        baseline_of(plan, problem)
+        .estimator.fit(train[features], train["AimoScore"])
+        .predict(test[features])
     )
     assert np.round(r2_score(test["AimoScore"], predicted), 4) == 0.6356
     assert np.round(root_mean_squared_error(test["AimoScore"], predicted), 4) == 0.1303
