@@ -1,5 +1,7 @@
 """Naming, creating and searching experiments, alike on every kind of tracking store."""
 
+import os
+
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
@@ -14,7 +16,11 @@ _MOST_OWNERS = 200
 
 
 def experiment_id(client: MlflowClient, name: str, description: str) -> str:
-    """Return the ID of the experiment called `name`, which is created if there is none."""
+    """Return the ID of the experiment for the model `name`, which is created if there is none.
+
+    MLFLOW_EXPERIMENT_NAME names it, or else it is called after the model.
+    """
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or name
     experiment = _get_or_create(client, name, description)
     if experiment.lifecycle_stage != "active":
         raise UserError(

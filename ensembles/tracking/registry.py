@@ -107,10 +107,6 @@ class Registry:
         entries = ((self._model.get(number), event) for number, event in out.items())
         return [(self._model.to_version(entry), event) for entry, event in entries if entry]
 
-    def rolled_back(self) -> list[Version]:
-        """Return the versions that were rolled back and not since forced."""
-        return [version for version, event in self.displaced() if event.kind == "rollback"]
-
     def needs_baseline(self) -> bool:
         """Whether there is no champion, and never was one other than a baseline."""
         state, champion = self._read()

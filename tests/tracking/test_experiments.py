@@ -15,6 +15,11 @@ def test_an_experiment_is_created_once_with_its_description(client):
         experiment_id(client, "churn", "")
 
 
+def test_the_environment_chooses_the_experiment(client, monkeypatch):
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
+    assert client.get_experiment(experiment_id(client, "churn", "")).name == "mine"
+
+
 def test_databricks_gets_absolute_paths_and_a_narrow_search(client, monkeypatch):
     monkeypatch.setattr(MlflowClient, "tracking_uri", "databricks://profile")
     own, chosen = (experiment_id(client, name, "") for name in ("a.b.churn", "/Users/me/x"))

@@ -38,36 +38,31 @@ def sign_in(patch, user):
 
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory, empty_store):
-    """A server with the users ana and bo, and one open to all."""
-    folders = [tmp_path_factory.mktemp("server") for _ in range(2)]
-    for folder in folders:
-        shutil.copy(empty_store, folder)
-    with (
-        mlflow_server(folders[0], admin_password=PASSWORD) as guarded,
-        mlflow_server(folders[1]) as plain,
-    ):
+def server(tmp_path_factory, empty_store):
+    """A server with the users ana and bo."""
+    shutil.copy(empty_store, folder := tmp_path_factory.mktemp("server"))
+    with mlflow_server(folder, admin_password=PASSWORD) as url:
         with pytest.MonkeyPatch.context() as patch:
             sign_in(patch, "admin")
             for user in ("ana", "bo"):
-                AuthServiceClient(guarded).create_user(user, PASSWORD)
-        yield guarded, plain
+                AuthServiceClient(url).create_user(user, PASSWORD)
+        yield url
 
 
 @pytest.fixture
-def team(servers, monkeypatch, tmp_path):
+def team(server, monkeypatch, tmp_path):
     """A client signed in as ana. `team.become(user)` changes that."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", servers[0])
-    client = MlflowClient(servers[0], servers[0])
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    client = MlflowClient(server, server)
     client.become = lambda user: sign_in(monkeypatch, user)
     client.become("ana")
     return client
 
 
-def anas_model(team, bo_may):
+def anas_model(team, bo_may, versions=2):
     """Version 2 waits for approval, and bo is signed in."""
-    registry = with_champion(team, next(NAMES), versions=4)
+    registry = with_champion(team, next(NAMES), versions)
     challenge(registry, 2, promote=False)
     AuthServiceClient(team.tracking_uri).grant_user_permission(
         "bo", "registered_model", registry.name, bo_may
@@ -77,7 +72,7 @@ def anas_model(team, bo_may):
 
 
 def test_an_editor_completes_every_change_and_both_users_write_one_history(team):
-    registry = anas_model(team, "EDIT")
+    registry = anas_model(team, "EDIT", versions=4)
     registry.promote()
     assert (registry.champion().number, registry.challenger()) == (2, None)
     registry.rollback()
@@ -99,11 +94,6 @@ def test_an_editor_completes_every_change_and_both_users_write_one_history(team)
     assert locks(team) == []
 
 
-def test_a_second_user_keeps_the_history_of_a_model_of_their_own(team):
-    anas_model(team, "READ")
-    assert story(with_champion(team, next(NAMES), versions=1)) == [("baseline", 1, None)]
-
-
 def test_a_readers_change_never_starts_and_an_unfinished_one_does_not_block_them(team):
     registry = anas_model(team, "READ")
     before = story(registry), aliases(team, registry.name)
@@ -114,6 +104,7 @@ def test_a_readers_change_never_starts_and_an_unfinished_one_does_not_block_them
     team.set_registered_model_tag(registry.name, "ensembles.pending", "1")
     team.become("bo")
     assert (registry.champion().number, story(registry)) == (1, before[0])
+    assert story(with_champion(team, next(NAMES), versions=1)) == [("baseline", 1, None)]
     assert locks(team) == []
 
 
@@ -124,7 +115,7 @@ def test_one_users_dead_lock_does_not_shut_the_other_out(team, monkeypatch):
     team.create_registered_model(f"{registry.name}__lock", dead)
     team.become("bo")
     assert trusting(team, registry.name, wait=False).champion().number == 1
-    monkeypatch.setattr(lock, "LEASE", 0.3)
+    monkeypatch.setattr(lock, "LEASE", 1)
     assert registry.promote().version == 2
     assert locks(team) == [f"{registry.name}__lock"]
     team.become("ana")
@@ -133,14 +124,13 @@ def test_one_users_dead_lock_does_not_shut_the_other_out(team, monkeypatch):
 
 
 @pytest.fixture(params=["sqlite", "server", "separate registry"])
-def store(request, servers, monkeypatch):
-    if request.param == "sqlite":
-        return request.getfixturevalue("client")
-    client = request.getfixturevalue("team")
-    if request.param == "server":
+def store(request, server, monkeypatch):
+    client = request.getfixturevalue("team" if request.param == "server" else "client")
+    if request.param != "separate registry":
         return client
-    monkeypatch.setenv("MLFLOW_REGISTRY_URI", servers[1])
-    return MlflowClient(*servers)
+    sign_in(monkeypatch, "admin")
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", server)
+    return MlflowClient(client.tracking_uri, server)
 
 
 def test_every_kind_of_uri_is_registered_as_the_model_that_it_named_then(store):
