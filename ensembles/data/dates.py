@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import UserError
-from ..models.arrays import count, matches, sample
+from ..models.arrays import count, factorized, matches, sample
 from ..models.date_cells import DAYS, parse, spread
 from ..models.spelling import ISO
 from .cells import Column
@@ -34,7 +34,7 @@ def find_dates(column: Column, given: str | None = None) -> tuple[np.ndarray, st
         layouts = [given]
     else:
         layouts = _plausible_days(present[:: max(1, len(present) // 5)].to_pylist())
-    distinct = pc.unique(column.text).drop_null()
+    distinct, places = factorized(column.text)
     try:
         parsed = {layout: parse(distinct, layout) for layout in layouts}
     except ValueError as error:
@@ -44,7 +44,7 @@ def find_dates(column: Column, given: str | None = None) -> tuple[np.ndarray, st
     if given is None and 2 * most < len(distinct):
         return None
     best = [layout for layout in layouts if read[layout] == most]
-    dates = spread(parsed[best[0]], distinct, column.text)
+    dates = spread(parsed[best[0]], places)
     if most < len(distinct):
         strays = pc.and_(pa.array(np.isnat(dates)), column.text.is_valid())
         column.refuse_strays(strays, f"date ({best[0]})")

@@ -44,5 +44,14 @@ def sample(text: Array, size: int = 500) -> Array:
     if len(text) <= size:
         return text
     starts = np.linspace(0, len(text) - size // 10, 10).astype(int)
-    runs = [pa.chunked_array([text.slice(start, size // 10)]) for start in starts]
-    return pa.concat_arrays([chunk for run in runs for chunk in run.chunks])
+    return pa.concat_arrays([_joined(text.slice(start, size // 10)) for start in starts])
+
+
+def factorized(text: Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells, and each cell's place among them; -1 for null."""
+    encoded = _joined(text).dictionary_encode()
+    return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+
+
+def _joined(text: Array) -> pa.Array:
+    return text if isinstance(text, pa.Array) else text.combine_chunks()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from .arrays import Array, count, matches
+from .arrays import Array, count, factorized, matches
 from .spelling import ISO, Spelling, Unreadable
 
 DAYS = [
@@ -30,13 +30,13 @@ def read_dates(text: Array, spelling: Spelling) -> np.ndarray:
     >>> read_dates(pa.array(["01/02/2024 13:55", "2024-02-01"]), day_first).astype("M8[h]")
     array(['2024-02-01T13', '2024-02-01T00'], dtype='datetime64[h]')
     """
-    distinct = pc.unique(text).drop_null()
+    distinct, places = factorized(text)
     dates = parse(distinct, spelling.layout)
     if spelling.layout != ISO and (left := np.isnat(dates)).any():
         dates[left] = parse(distinct.filter(left), ISO)
     if (left := np.isnat(dates)).any():
         dates[left] = _parse_others(distinct.filter(left), spelling.layout)
-    return spread(dates, distinct, text)
+    return spread(dates, places)
 
 
 def parse(text: Array, layout: str) -> np.ndarray:
@@ -49,27 +49,28 @@ def parse(text: Array, layout: str) -> np.ndarray:
     timed = layout in DAYS and count(pc.match_substring(text, ":"))
     for time in ["", *_TIMES] if timed else [""]:
         if (left := possible & np.isnat(dates)).any():
-            parsed = pd.to_datetime(cells[left], format=layout + time, errors="coerce", utc=True)
+            parsed = pd.to_datetime(
+                cells[left], format=layout + time, errors="coerce", utc=True, cache=False
+            )
             dates[left] = parsed.tz_convert(None).to_numpy()
     return dates
 
 
-def spread(values: np.ndarray, distinct: Array, text: Array) -> np.ndarray:
-    """For each cell of `text`, the value of its `distinct` cell; NaT for null."""
-    places = pc.index_in(text, distinct).fill_null(-1).to_numpy(zero_copy_only=False)
+def spread(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The dates or durations at the given places, with NaT for -1."""
     return np.append(values, np.array("NaT", values.dtype))[places]
 
 
 def read_durations(text: Array) -> np.ndarray:
     """Cells such as `1 days 02:00:00` or `P1DT2H`, or `Unreadable` for the first other one."""
-    distinct = pc.unique(text).drop_null()
+    distinct, places = factorized(text)
     spans = pd.to_timedelta(distinct.to_numpy(zero_copy_only=False), errors="coerce")
     # pandas would take a bare number for nanoseconds.
     unitless = matches(distinct, r"[-+\d.,eE ]*").to_numpy(zero_copy_only=False)
     if (unread := spans.isna() | unitless).any():
         problem = "is not a duration. Write durations as 1 days 02:30:00 or P1DT2H30M."
         raise Unreadable(distinct.filter(unread)[0].as_py(), problem)
-    return spread(spans.to_numpy(), distinct, text)
+    return spread(spans.to_numpy(), places)
 
 
 def _parse_others(text: Array, trained: str) -> np.ndarray:

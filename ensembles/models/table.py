@@ -44,10 +44,10 @@ def kind_of(column: pd.Series) -> str:
 
 def pick_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[pd.Series]:
     """The named columns in that order, or an error that names those that are absent."""
-    labels = {str(label): label for label in frame.columns.tolist()}
-    if missing := [name for name in names if name not in labels]:
+    columns = {str(label): column for label, column in frame.items()}
+    if missing := [name for name in names if name not in columns]:
         raise ValueError(f"The model needs columns that are missing: {', '.join(missing)}.")
-    return [frame[labels[name]] for name in names]
+    return [columns[name] for name in names]
 
 
 @contextmanager
