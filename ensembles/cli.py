@@ -17,6 +17,7 @@ from .data.locations import with_query
 from .errors import UserError
 
 ABOVE_ZERO = click.FloatRange(0, min_open=True)
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 Decorator = Callable[[Any], Any]
 
 
@@ -34,6 +35,7 @@ as_json = option("--json", is_flag=True, help="Print results as JSON lines.")
 model_name = option("--name", required=True, metavar="MODEL", help="The registered model.")
 query = option("--query", metavar="SQL", help="What to read, where the table is a database.")
 new_inputs = option("--allow-new-inputs", is_flag=True, help="Let a winner need more columns.")
+accept = option("--accept", metavar="A,B", help="Columns to keep although a check objects.")
 reason = option("--reason", help="Why; the history keeps it.")
 study_options = _options(
     option("--study", metavar="NAME|FILE", help="aimo-score, weakest-link or a YAML file."),
@@ -43,7 +45,7 @@ study_options = _options(
     option("--name", metavar="MODEL", help="The registered model. [default: the study's name]"),
     option("--task", type=click.Choice(["regression", "classification"]), help="If not obvious."),
     option("--drop", metavar="A,B", help="Columns to leave out."),
-    option("--accept", metavar="A,B", help="Columns to keep although a check objects."),
+    accept,
     option("--group", metavar="COLUMN", help="Keep each group on one side of every split."),
     option("--time", metavar="COLUMN", help="Always train on the past."),
     option("--weight", metavar="COLUMN", help="Sample weights."),
@@ -163,13 +165,35 @@ def init(out: str | None, **given: Any) -> None:
 @option("--data", required=True, metavar="TABLE", help="The rows to predict.")
 @option("--out", default="predictions.csv", show_default=True, help="A .csv, .tsv or .parquet.")
 @option("--probabilities", is_flag=True, help="Add a column for each class.")
-@_options(version("champion"), as_json)
+@option("--threshold", type=click.FloatRange(0, 1), help="For the positive class's probability.")
+@option("--interval", type=SHARE, help="Add bounds that cover this share of outcomes.")
+@_options(query, version("champion"), as_json)
 def predict(
-    name: str, data: str, out: str, probabilities: bool, version: int | None, json: bool
+    name: str,
+    data: str,
+    query: str | None,
+    out: str,
+    version: int | None,
+    json: bool,
+    **params: Any,
 ) -> None:
     """Write every row of a table, with its prediction."""
-    params = {"probabilities": probabilities}
-    _perform("predict", name, version, data, Path(out), params, _screen(json))
+    _perform("predict", name, version, with_query(data, query), Path(out), params, _screen(json))
+
+
+@verbs.command()
+@model_name
+@option("--data", required=True, metavar="TABLE", help="Rows that came after the training.")
+@option("--target", metavar="COLUMN", help="Needed only for somebody else's champion.")
+@_options(query, accept, as_json)
+def evaluate(
+    name: str, data: str, query: str | None, target: str | None, accept: str | None, json: bool
+) -> None:
+    """Score the served models on later rows, and advise."""
+    from .workflow.options import column_names
+
+    given = with_query(data, query), target, column_names(accept or "")
+    _perform("evaluate", name, *given, _screen(json), function="evaluate_table")
 
 
 @verbs.command()

@@ -14,6 +14,20 @@ def shared_data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(autouse=True)
+def reload_in_this_process(request, monkeypatch):
+    """Spares each promotion a new interpreter. The tests in promotion/, and every command that
+    runs in a process of its own, start the real one."""
+
+    def answer(folder, rows):
+        import mlflow
+
+        return mlflow.pyfunc.load_model(str(folder), suppress_warnings=True).predict(rows)
+
+    if "client" in request.fixturenames and request.node.path.parent.name != "promotion":
+        monkeypatch.setattr("ensembles.promotion.safeguards.answer_afresh", answer)
+
+
 @pytest.fixture
 def command(client, capfd):
     """Runs `ensembles ...` in this process. `.json` parses results; `.error` expects a refusal."""

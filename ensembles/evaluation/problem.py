@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ..data.names import find, listed
+from ..data.names import listed, match
 from ..data.origin import Origin
 from ..data.provenance import Provenance
 from ..errors import Incomparable
@@ -129,8 +129,8 @@ class Problem:
         elif columns == list(X.columns):
             return self.sample
         else:
-            found = [find(name, list(map(str, frame.columns))) for name in columns]
-            if absent := [name for name, ours in zip(columns, found, strict=True) if ours is None]:
+            found = match(columns, list(map(str, frame.columns)))
+            if absent := [name for name in columns if name not in found]:
                 raise Incomparable(f"it needs {listed(absent)}, which the table lacks")
-            X = frame.rename(columns=str)[found].set_axis(columns, axis=1)
+            X = frame.rename(columns=str)[list(found.values())].set_axis(columns, axis=1)
         return self.sample.on(Table(X))

@@ -16,6 +16,7 @@ from ..evaluation.jobs import class_codes, describe_error, predict_raw
 from ..evaluation.problem import Problem
 from ..models.metrics import Prediction
 from ..models.sample import Sample
+from ..models.table import as_frame
 from ..tracking.loading import LoggedModel
 
 
@@ -59,6 +60,8 @@ def predict_table(model: LoggedModel, classes: np.ndarray | None, X: Any) -> Pre
     loaded = model.predictor
     try:
         with warnings.catch_warnings(action="ignore"):
+            if model.served and isinstance(frame := as_frame(X), pd.DataFrame):
+                X = model.served.inputs.typed(model.served.inputs.exact(frame))
             if loaded is model.estimator:
                 return predict_raw(loaded, X, classes)
             return as_prediction(model.serve(X), classes)

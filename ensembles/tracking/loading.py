@@ -26,6 +26,7 @@ from scipy import sparse
 from ..data.provenance import Provenance
 from ..errors import UserError
 from ..evaluation.jobs import describe_error
+from ..models.table import as_frame
 from .connection import redact
 from .layout import PROVENANCE_TAG
 from .packaging import CODE, FORMAT, METADATA_KEY, PROVENANCE_FILE
@@ -119,11 +120,15 @@ class LoggedModel:
         if self.flavor == "pyfunc":
             return None
         if self.about:
-            raw = self.pyfunc.get_raw_model()
-            return raw.model if self.about["format"] > 1 else raw
+            return self.served.model if self.served else self.pyfunc.get_raw_model()
         with self._loading():
             loaded = import_module(f"mlflow.{self.flavor}").load_model(str(self.folder))
         return loaded if hasattr(loaded, "get_params") else None
+
+    @property
+    def served(self) -> Any:
+        """The `Served` of one of our models since format 2, which reads raw rows; else None."""
+        return self.pyfunc.get_raw_model() if self.about.get("format", 0) > 1 else None
 
     @property
     def predictor(self) -> Any:
@@ -170,14 +175,17 @@ class LoggedModel:
 
     def as_declared(self, X: Any) -> Any:
         """The rows with the names and types that its signature declares."""
-        schema = self.description.get_input_schema()
+        schema, X = self.description.get_input_schema(), as_frame(X)
         if schema is not None and schema.is_tensor_spec():
-            X = (X if sparse.issparse(X) else np.asarray(X)).astype(schema.inputs[0].type)
-        elif schema is not None and isinstance(X, pd.DataFrame) and schema.has_input_names():
-            X = X.set_axis([{str(n): n for n in schema.input_names()}.get(c, c) for c in X], axis=1)
-            for column in (column for column in schema.inputs if column.name in X):
-                X[column.name] = _as_declared(X[column.name], column.type)
-        return X
+            return (X if sparse.issparse(X) else np.asarray(X)).astype(schema.inputs[0].type)
+        if schema is None or not (isinstance(X, pd.DataFrame) and schema.has_input_names()):
+            return X
+        declared = {str(column.name): column for column in schema.inputs}
+        columns = {}
+        for name, values in X.items():
+            column = declared.get(str(name))
+            columns[column.name if column else name] = _as_declared(values, column and column.type)
+        return pd.DataFrame(columns)
 
     @contextmanager
     def _loading(self) -> Iterator[None]:

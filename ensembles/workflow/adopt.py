@@ -6,6 +6,7 @@ from ..data.identifiers import is_identifier
 from ..data.names import resolve
 from ..data.provenance import GROUPS, Provenance
 from ..data.reading import AUTOMATIC, read
+from ..data.sources import Source
 from ..data.spec import ReadOptions
 from ..errors import UserError
 from ..evaluation.fingerprints import digest
@@ -17,10 +18,16 @@ from ..tracking.loading import LoggedModel
 from ..tracking.packaging import PROVENANCE_FILE
 from ..tracking.registry import Registry
 from ..tracking.runs import Record, Tracker
+from .model_rows import read_for
 
 
 def adopt(
-    name: str, table: str, number: int | None, target: str | None, group: str | None, screen: Screen
+    name: str,
+    table: Source,
+    number: int | None,
+    target: str | None,
+    group: str | None,
+    screen: Screen,
 ) -> None:
     """Record the rows that trained a version, and make it the champion if there is none."""
     with connected() as client:
@@ -38,13 +45,13 @@ def adopt(
 def log_provenance(
     tracker: Tracker,
     model: LoggedModel,
-    table: str,
+    table: Source,
     target: str | None,
     group: str | None,
     options: ReadOptions = AUTOMATIC,
 ) -> tuple[dict[str, str], Event]:
     """Fingerprint the table in a run of its own. Returns the tags that point a version at it."""
-    frame, reading = read(table, options)
+    frame, reading = read_for(model, table) if options == AUTOMATIC else read(table, options)
     names = list(frame.columns)
     keys = {name: frame[name] for name in names if is_identifier(frame[name])}
     if group:

@@ -1,9 +1,9 @@
 """`init`: the study that `run` would use, as YAML to edit."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from ..data.locations import absolute, inside, local_path, relative
 from ..errors import UserError
 from ..evaluation.problem import Problem
 from ..report.screen import Screen
@@ -15,9 +15,9 @@ from .prepare import prepare
 COMMENTS = {
     "name": "The registered model's name.",
     "data": "Paths are relative to this file. Other keys: read, join, derive, features, drop,\n"
-    "group, time, weight, accept, test.",
+    "group, time, weight, positive, accept, test, query.",
     "metric": "What the gate tests: rmse, log_loss or any of scikit-learn's scorers.",
-    "holdout": "Rows that no model trains on. They are reported, and never choose the winner.",
+    "holdout": "Rows kept out of the folds, and scored by models that never saw them.",
     "folds": "Every model, the champion too, is scored on the same folds.",
     "feature_sets": "Named sets of columns, for a learner's `features`.",
     "baseline": "Registered as the champion when there is none.",
@@ -26,7 +26,7 @@ COMMENTS = {
     "ensembles": "The challengers. Kinds: average, weighted_average, soft_vote, hard_vote,\n"
     "selection, stacking, blending, bagging.",
     "gate": "A challenger must beat the champion by more than `margin`, at level `alpha`.\n"
-    "Other keys: equivalence, refresh_margin, guardrails.",
+    "Other keys: equivalence, refresh, refresh_margin, guardrails.",
 }
 
 
@@ -53,15 +53,17 @@ def _document(plan: Plan, problem: Problem, folder: Path) -> dict[str, Any]:
     task = "classification" if problem.classify else "regression"
     given = plan.study.model_dump(exclude_unset=True)
     data = given["data"] | {"target": problem.origin.target, "task": task}
-    source = Path(plan.data or plan.folder)
     if not plan.synthetic:
-        tables = source if source.is_dir() else source.parent
-        table = tables / data["file"] if source.is_dir() else source
-        data = {"file": "", **data} | {"file": os.path.relpath(table, folder)}
-        for join in data.get("join", []):
-            join["file"] = os.path.relpath(tables / join["file"], folder)
+        source = plan.data or plan.folder
+        path = local_path(source)
+        in_folder = bool(path and path.is_dir() and data.get("file"))
+        tables = source if in_folder else str(path.parent) if path else plan.folder
+        table = inside(tables, data["file"]) if in_folder else source
+        data = {"file": "", **data} | {"file": relative(table, folder)}
+        for join in (join for join in data.get("join", []) if join.get("file")):
+            join["file"] = relative(inside(tables, join["file"]), folder)
     if data.get("test"):
-        data["test"] = os.path.relpath(Path(plan.folder, data["test"]), folder)
+        data["test"] = relative(absolute(data["test"], plan.folder), folder)
     models = {
         key: given[key]
         for key in ("feature_sets", "baseline", "learners", "ensembles")
@@ -70,7 +72,8 @@ def _document(plan: Plan, problem: Problem, folder: Path) -> dict[str, Any]:
     return {
         "name": plan.study.name,
         "data": data,
-        "metric": problem.metric.name,
+        "metric": problem.metric.path,
+        **({"costs": given["costs"]} if given.get("costs") else {}),
         "holdout": plan.study.holdout.model_dump(),
         "folds": len(problem.folds.repeats[0]),
         "repeats": len(problem.folds.repeats),

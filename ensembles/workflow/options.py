@@ -85,7 +85,7 @@ def with_options(plan: Plan, options: Options) -> Plan:
     data |= {role: name or None for role, name in roles.items() if name is not None}
     for key in ("drop", "accept"):
         if listed := getattr(options, key):
-            data[key] = list(dict.fromkeys([*data.get(key, []), *_names(listed)]))
+            data[key] = list(dict.fromkeys([*data.get(key, []), *column_names(listed)]))
     if options.test:
         data["test"] = absolute(options.test)
     synthetic = plan.synthetic and not options.data
@@ -134,8 +134,10 @@ def _override(section: dict[str, Any], options: Options, keys: tuple[str, ...]) 
     section |= {key: getattr(options, key) for key in keys if getattr(options, key) is not None}
 
 
-def _names(listed: str) -> list[str]:
+def column_names(listed: str) -> list[str]:
     """Comma-separated names; one with a comma in it goes in double quotes."""
     return [
-        name.strip() for name in next(csv.reader([listed], skipinitialspace=True)) if name.strip()
+        name.strip()
+        for name in next(csv.reader([listed], skipinitialspace=True), [])
+        if name.strip()
     ]

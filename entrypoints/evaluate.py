@@ -1,0 +1,3 @@
+from . import launch
+
+launch("evaluate")
