@@ -35,10 +35,14 @@ class SourceTable:
 
 
 def read_part(
-    source: Source, options: ReadOptions, spec: DataSpec, like: dict[str, Spelling] | None = None
+    source: Source,
+    options: ReadOptions,
+    spec: DataSpec,
+    like: dict[str, Spelling] | None = None,
+    code_page: str | None = None,
 ) -> SourceTable:
     """Read one of the study's tables. Faults in columns that it does not use are let pass."""
-    cells = read_cells(source, options)
+    cells = read_cells(source, options, code_page)
     names = list(cells.columns)
     keys = [join.key for join in spec.join]
     written = {

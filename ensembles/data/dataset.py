@@ -78,7 +78,7 @@ def load(
     if detected:
         findings.append(Finding("id", f"Left out as IDs: {listed(detected)}.", detected))
     if sources.test:
-        test = read_part(sources.test, spec.read, spec, spelling)
+        test = read_part(sources.test, spec.read, spec, spelling, readings[0].encoding)
         readings.append(test.reading)
         lacking = {n: part for n, part in joined.items() if not _has_columns(test, part)}
         test, notes = _complete(test, lacking, spec)

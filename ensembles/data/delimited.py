@@ -18,7 +18,7 @@ from ..errors import UserError
 from ..models.arrays import count
 from . import limits
 from .cells import Cells
-from .chunks import in_chunks
+from .chunks import chunk_rows, in_chunks
 from .encoding import detect_encoding, not_text
 from .header import (
     FILLER,
@@ -38,7 +38,7 @@ _SEPARATORS = "\t;|,"
 _SPACES = " "
 _BATCH_CELLS = 10**6
 _BATCH_ROWS = 20_000
-_BLOCK_BYTES = 2**22
+_BLOCK_CHARACTERS = 2**26
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,18 @@ class _Dialect:
         with self.path.open(encoding=self.encoding, newline="") as file:
             for line in islice(file, self.skip, None):
                 yield line.removeprefix("\ufeff")
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """The lines in UTF-8, about `size` characters at a time, cut outside quotes if possible."""
+        with self.path.open(encoding=self.encoding, newline="") as file:
+            next(islice(file, self.skip, self.skip), None)
+            while block := file.read(size):
+                lines, quotes = [block], block.count(self.quote or "\0")
+                for line in islice(file, HEAD_ROWS):
+                    lines.append(line)
+                    if (quotes := quotes + line.count(self.quote or "\0")) % 2 == 0:
+                        break
+                yield "".join(lines).encode()
 
     def records(self, strict: bool = False) -> Iterator[Record]:
         lines = self.lines()
@@ -218,34 +230,29 @@ def _choose_separator(dialect: _Dialect) -> str:
 
 def _split_fast(body: _Body) -> Iterator[pa.Table]:
     """The rows in chunks, by Arrow's reader. Raises ArrowInvalid where it would misread them."""
-    dialect, first = body.dialect, next(body.records(), None)
-    names = [str(number) for number in range(len(body.header.names))]
-    unusual = dialect.separator == _SPACES or not (dialect.separator + dialect.quote).isascii()
+    dialect, first = body.dialect, list(islice(body.records(), 10))
+    names, quote = [str(number) for number in range(len(body.header.names))], dialect.quote
+    unusual = dialect.separator == _SPACES or not (dialect.separator + quote).isascii()
     if not first or unusual or (body.keep_blank_rows and body.named == 1):
         raise pa.ArrowInvalid
-    with pa.OSFile(str(dialect.path)) as file:
-        reader = arrow_csv.open_csv(
-            file,
-            arrow_csv.ReadOptions(
-                skip_rows=first[0] - 1,
-                column_names=names,
-                encoding=dialect.encoding,
-                block_size=_BLOCK_BYTES,
-            ),
+    row_length = max(len(",".join(cells)) + 1 for _, cells in first)
+    size = min(row_length * chunk_rows(len(names)), _BLOCK_CHARACTERS)
+    # Arrow's own streaming reads far ahead, in a thread that can abort Python's exit.
+    for block in replace(dialect, skip=first[0][0] - 1).blocks(size):
+        rows = arrow_csv.read_csv(
+            pa.BufferReader(block),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(block) + 1),
             arrow_csv.ParseOptions(
-                delimiter=dialect.separator,
-                quote_char=dialect.quote or False,
-                newlines_in_values=True,
+                delimiter=dialect.separator, quote_char=quote or False, newlines_in_values=True
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-        for chunk in in_chunks(pa.table(batch) for batch in reader):
-            # Arrow lets an unclosed quote swallow the next rows, and misses one after a space.
-            columns, quote = chunk.columns, dialect.quote
-            swallowed = count(pc.match_substring(columns[-1], "\n"))
-            if swallowed or (quote and any(count(pc.starts_with(c, f" {quote}")) for c in columns)):
-                raise pa.ArrowInvalid
-            yield _without_blank_rows(chunk, body.keep_blank_rows)
+        # Arrow lets an unclosed quote swallow the next rows, and misses one after a space.
+        swallowed = any(count(pc.match_substring(rows[-1], end)) for end in "\r\n")
+        spaced = rows.columns if quote and f" {quote}".encode() in block else []
+        if swallowed or any(count(pc.starts_with(column, f" {quote}")) for column in spaced):
+            raise pa.ArrowInvalid
+        yield _without_blank_rows(rows, body.keep_blank_rows)
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Only holds the rows of a batch without columns. It is pandas' name for an index to be dropped.
 _NO_COLUMN = "__index_level_0__"
-_BATCH_BYTES = 2**24
+_BATCH_BYTES = 2**22
 _BATCH_ROWS = 10_000
 _CONNECT_SECONDS = 15
 

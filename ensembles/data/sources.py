@@ -45,11 +45,11 @@ def fetch(source: Source, most_bytes: float = math.inf) -> Fetched | pd.DataFram
     return fetch_files(location, most_bytes)
 
 
-def read_cells(source: Source, options: ReadOptions) -> Cells:
+def read_cells(source: Source, options: ReadOptions, code_page: str | None = None) -> Cells:
     """The whole table, without its blank rows, unless it is too large to train on."""
     places, ends = [], [0]
     pieces: dict[str, list[pa.Array]] = {}
-    for chunk in read_chunks(fetch(source, limits.MAX_BYTES), options):
+    for chunk in read_chunks(fetch(source, limits.MAX_BYTES), options, code_page=code_page):
         places.append(chunk.place)
         ends.append(ends[-1] + len(next(iter(chunk.columns.values()), [])))
         limits.check_shape(chunk.name, ends[-1], len(chunk.columns))

@@ -7,7 +7,7 @@ CITIES = {
     "cp1251": "Москва Казань Пермь",
     "cp1252": "España Málaga Forlì Città Tromsø Genève",
     "cp1253": "Αθήνα Πάτρα",
-    "cp1254": "İstanbul Eskişehir Muğla Kahramanmaraş Tekirdağ Nevşehir",
+    "cp1254": "İstanbul Eskişehir Muğla Diyarbakır Aydın",  # noqa: RUF001
     "cp1255": "ירושלים חיפה",
     "cp1257": "Rīga Liepāja Jēkabpils",
     "cp874": "กรุงเทพ เชียงใหม่",

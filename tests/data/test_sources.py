@@ -14,7 +14,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from pyarrow import parquet
 
-from ensembles.data import chunks, delimited, limits, records
+from ensembles.data import chunks, limits, records
 from ensembles.data.reading import read_table
 from ensembles.data.sources import fetch, read_cells, read_chunks
 from ensembles.data.spec import ReadOptions
@@ -62,7 +62,6 @@ WRITERS = {
 @pytest.fixture
 def tiny_chunks(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 3)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 128)
     monkeypatch.setattr(records, "_BATCH_BYTES", 1)
 
 
@@ -236,3 +235,20 @@ def test_an_archive_of_several_files_says_how_to_choose(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"zip://FILE::both\.zip"):
         read_table("both.zip")
     assert read_table("zip://t.csv::both.zip").day[0] == datetime(2024, 1, 13)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_chunk_never_ends_inside_a_quoted_cell(tmp_path, tiny_chunks, seed, end):
+    draw = random.Random(seed)
+    written = {
+        "x": "x",
+        '5" nail': '5" nail',
+        f'"a{end}1,2{end}"': f"a{end}1,2{end}",
+        '"é"""': 'é"',
+    }
+    rows = [["x", "x"]] * 12 + [draw.choices(list(written), [9, 1, 1, 1], k=2) for _ in range(30)]
+    text = "".join(",".join(row) + end for row in [["a", "b"], *rows])
+    (tmp_path / "t.csv").write_bytes(text.encode("utf-16"))
+    found = [row for _, row in rows_of(tmp_path / "t.csv")]
+    assert found == [[written[cell] for cell in row] for row in rows]
