@@ -1,4 +1,4 @@
-"""Models that choose their labels by a rule, and leave their probabilities as they are."""
+"""Models that fit their decisions to the metric: labels by a rule, or values at a quantile."""
 
 from typing import Any, Self
 
@@ -66,8 +66,37 @@ class Deciding(Combiner):
         return np.concatenate(parts), sample.take(tested_rows(splits))
 
 
-class CostSensitive(ClassifierMixin, BaseEstimator):
-    """Any classifier with probabilities, made to predict the label that costs least."""
+class Shifted(Combiner):
+    """A selection among members that are each moved to predict a quantile of the target.
+
+    Most learners aim at the mean, and would otherwise be of no use under a pinball loss.
+    """
+
+    enough_rows, drops_members = Selection.enough_rows, Selection.drops_members
+
+    def __init__(self, selection: Combiner, quantile: float) -> None:
+        self.selection = selection
+        self.quantile = quantile
+
+    def fit(self, outputs: Outputs, sample: Sample) -> Self:
+        options: dict[str, Any] = {"weights": sample.weights, "method": "inverted_cdf"}
+        self.shifts_ = {
+            name: float(np.quantile(sample.y - output, self.quantile, **options))
+            for name, output in outputs.items()
+        }
+        self.selection_ = clone(self.selection).fit(self._moved(outputs), sample)
+        self.weights_ = self.selection_.weights_
+        return self
+
+    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
+        return self.selection_.combine(self._moved(outputs), table)
+
+    def _moved(self, outputs: Outputs) -> Outputs:
+        return {name: output + self.shifts_[name] for name, output in outputs.items()}
+
+
+class RuledClassifier(ClassifierMixin, BaseEstimator):
+    """Any classifier with probabilities, made to choose its labels by a rule."""
 
     def __init__(self, estimator: Any, rule: LabelRule) -> None:
         self.estimator = estimator
@@ -116,13 +145,8 @@ def with_rule(model: Model, rule: LabelRule | None, name: str, folds: int) -> Mo
         return model
     if not isinstance(model, Ensemble):
         model = Ensemble({name: model}, Average(), folds)
-    return Ensemble(model.members, Deciding(without_rule(model), rule), model.folds, model.blend)
-
-
-def without_rule(ensemble: Ensemble) -> Combiner:
-    """The ensemble's combiner, less any label rule."""
-    combiner = ensemble.combiner
-    return combiner.combiner if isinstance(combiner, Deciding) else combiner
+    combiner = model.combiner.combiner if isinstance(model.combiner, Deciding) else model.combiner
+    return clone(model).set_params(combiner=Deciding(combiner, rule))
 
 
 def with_costs(estimator: Any, metric: Metric) -> Any:
@@ -132,8 +156,8 @@ def with_costs(estimator: Any, metric: Metric) -> Any:
         return estimator
     if isinstance(estimator, Model):
         return with_rule(estimator, rule, "model", INNER_FOLDS)
-    inner = estimator.estimator if isinstance(estimator, CostSensitive) else estimator
-    return CostSensitive(inner, rule)
+    inner = estimator.estimator if isinstance(estimator, RuledClassifier) else estimator
+    return RuledClassifier(inner, rule)
 
 
 def threshold_of(model: Any) -> float | None:

@@ -45,6 +45,19 @@ class LeastCost(LabelRule):
         return np.asarray(expected.round(12).argmin(axis=1))
 
 
+class BestLabel(LabelRule):
+    """Chooses the one label that scores best when every row gets it."""
+
+    def fit(self, proba: np.ndarray, sample: Sample) -> Self:
+        answers = (Prediction(np.full(len(sample), place)) for place in range(proba.shape[1]))
+        merits = [self.metric.merit(sample, answer) for answer in answers]
+        self.place_ = int(np.nan_to_num(merits, nan=-np.inf).argmax())
+        return self
+
+    def choose(self, proba: np.ndarray) -> np.ndarray:
+        return np.full(len(proba), self.place_)
+
+
 class Tilt(LabelRule):
     """Chooses the likeliest class after favouring rare ones as far as the metric rewards it."""
 
@@ -145,8 +158,15 @@ def _turning_points(chance: np.ndarray, positive: np.ndarray, most: int = 100) -
     return np.unique([0.0, *between[:: len(between) // most + 1], 1.0])
 
 
-def rule_for(metric: Metric) -> LabelRule | None:
-    """The rule that the metric calls for, or None if the likeliest class will do."""
+def rule_for(metric: Metric, constant: bool = False) -> LabelRule | None:
+    """The rule that the metric calls for, or None if the likeliest class will do.
+
+    A `constant` model gets one too, or a model with no skill could beat it by its threshold alone.
+    """
+    if constant and metric.tunes_threshold and not metric.costs:
+        return BestLabel(metric)
+    if constant and metric.costs:
+        return LeastCost(metric)
     if metric.tunes_threshold:
         return Threshold(metric)
     return LeastCost(metric) if metric.costs else None

@@ -10,7 +10,7 @@ from ..evaluation.choosing import other_metric
 from ..models.bagging import Bagging
 from ..models.base import Model
 from ..models.combiners import Average, Combiner, HardVote, ScoreWeighted, Selection, Stacker
-from ..models.decisions import with_costs, with_rule
+from ..models.decisions import RuledClassifier, Shifted, with_rule
 from ..models.ensemble import Ensemble
 from ..models.label_rules import LabelRule, Tilt, rule_for
 from ..models.learner import Learner
@@ -27,7 +27,8 @@ BLEND_SHARE = 0.2
 def constant_for(metric: Metric) -> Any:
     """The predictor that ignores its inputs, set to do as well on the metric as one can."""
     if metric.needs != "values":
-        return with_costs(DummyClassifier(), metric)
+        rule = rule_for(metric, constant=True)
+        return RuledClassifier(DummyClassifier(), rule) if rule else DummyClassifier()
     return DummyRegressor(**objective_for(LearnerSpec(model="constant"), metric))
 
 
@@ -55,16 +56,16 @@ class Builder:
             name: self.learner(spec, f"learners.{name}")
             for name, spec in self.portfolio.learners.items()
         }
-        rules = dict.fromkeys(plain, rule_for(self.metric))
+        rules = {name: self._learner_rule(spec) for name, spec in self.portfolio.learners.items()}
         for name, spec in self.portfolio.ensembles.items():
             plain[name] = self._ensemble(spec, plain, f"ensembles.{name}")
-            rules[name] = self._rule(spec, f"ensembles.{name}")
+            rules[name] = self._ensemble_rule(spec, f"ensembles.{name}")
         return {name: with_rule(plain[name], rules[name], name, self.folds) for name in plain}
 
     def baseline(self, spec: LearnerSpec) -> Model:
         """The study's baseline, with the label rule that the metric calls for."""
         learner = self.learner(spec, "baseline")
-        return with_rule(learner, rule_for(self.metric), "baseline", self.folds)
+        return with_rule(learner, self._learner_rule(spec), "baseline", self.folds)
 
     def learner(self, spec: LearnerSpec, place: str) -> Learner | Search:
         estimator = make_estimator(spec, self.classify, place)
@@ -98,7 +99,10 @@ class Builder:
             )
         members = {name: built[name] for name in spec.members}
         blend = spec.validation or (BLEND_SHARE if spec.kind == "blending" else None)
-        return Ensemble(members, self._combiner(spec, place), self.folds, blend)
+        combiner, quantile = self._combiner(spec, place), self.metric.quantile
+        if spec.kind == "selection" and not spec.metric and quantile and quantile != 0.5:
+            combiner = Shifted(combiner, quantile)
+        return Ensemble(members, combiner, self.folds, blend)
 
     def _combiner(self, spec: EnsembleSpec, place: str) -> Combiner:
         if spec.kind == "hard_vote":
@@ -117,7 +121,10 @@ class Builder:
             raise UserError(f"{place}.meta: it sees the members' outputs. Remove `features`.")
         return Stacker(self.learner(meta, f"{place}.meta"), spec.passthrough)
 
-    def _rule(self, spec: EnsembleSpec, place: str) -> LabelRule | None:
+    def _learner_rule(self, spec: LearnerSpec) -> LabelRule | None:
+        return rule_for(self.metric, constant=spec.model == "constant")
+
+    def _ensemble_rule(self, spec: EnsembleSpec, place: str) -> LabelRule | None:
         if spec.tilt_for:
             metric = other_metric(self.metric, spec.tilt_for, self.sample, f"{place}.tilt_for")
             if metric.needs != "labels":

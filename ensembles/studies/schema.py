@@ -73,7 +73,7 @@ class SearchSpec(Strict):
 
 class LearnerSpec(Component):
     features: str | None = None
-    encoding: Literal["codes", "onehot", "standard", "clipped", "raw"] | None = None
+    encoding: Literal["codes", "onehot", "standard", "clipped", "tfidf", "raw"] | None = None
     preprocess: list[Component] = []
     bootstrap: int | None = Field(default=None, ge=0)
     noise: Amount = 0.0

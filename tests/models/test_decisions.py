@@ -12,6 +12,7 @@ from ensembles.evaluation.scoring import fold_scores
 from ensembles.models.decisions import threshold_curve, threshold_of, with_costs
 from ensembles.models.metrics import get_metric
 from ensembles.models.sample import Sample
+from ensembles.studies.building import constant_for
 from tests.support import build, evaluated, numbers
 
 COSTS = {"fraud": {"legit": 9}, "legit": {"fraud": 1}}
@@ -84,6 +85,25 @@ def test_a_threshold_is_learnt_from_rows_that_the_classifier_did_not_see():
     assert threshold_of(model) < 0.2
     balanced = with_costs(LogisticRegression(class_weight="balanced"), metric).fit(X, y)
     assert threshold_of(balanced) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("scoring", "costs", "label"),
+    [("f1", None, "fraud"), ("accuracy", None, "legit"), (None, COSTS, "fraud")],
+)
+def test_the_constant_predictor_gives_the_label_that_scores_best(scoring, costs, label):
+    X, y = fraud()
+    y = y.mask(y.index % 10 == 0, "fraud")
+    metric = checked_metric(scoring, Sample.of(X, y, True), costs=costs)
+    assert set(constant_for(metric).fit(X, y).predict(X)) == {label}
+
+
+def test_a_selection_moves_learners_of_the_mean_to_the_metrics_quantile():
+    X, y = numbers(600)
+    selection = {"chosen": {"kind": "selection", "members": ["ridge", "knn"]}}
+    _, results = evaluated(*build(X, y, {"ridge": "ridge", "knn": "knn"}, selection, "pinball_0.9"))
+    new, truth = numbers(3000, seed=1)
+    assert (truth <= results["chosen"].model.predict(new)).mean() == pytest.approx(0.9, abs=0.03)
 
 
 def test_the_curve_runs_from_flagging_every_row_to_flagging_none():
