@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .gate.ttest import corrected_ttest
     from .gate.verdict import Verdict
     from .models.correlation import CorrelationFilter
-    from .promotion.later_rows import Evaluation
+    from .promotion.advice import Evaluation
     from .workflow.challenge import challenge
     from .workflow.compare import compare
     from .workflow.evaluate import evaluate
@@ -34,7 +34,7 @@ _HOMES = {
     "AutoEnsembleClassifier": ".auto",
     "AutoEnsembleRegressor": ".auto",
     "CorrelationFilter": ".models.correlation",
-    "Evaluation": ".promotion.later_rows",
+    "Evaluation": ".promotion.advice",
     "UserError": ".errors",
     "Verdict": ".gate.verdict",
     "challenge": ".workflow.challenge",

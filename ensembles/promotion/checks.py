@@ -1,6 +1,5 @@
 """Checking a table against what the champion knows, before anything learns from it."""
 
-import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.findings import Finding
-from ..data.names import find
+from ..data.names import find, option
 from ..models.sample import Sample
 from ..models.table import Table
 from .checks_gaps import constant_stretch, empty_stretch
@@ -55,13 +54,9 @@ def check_rows(
         if old.enough:
             profile = Profile.of(sample.take(old.rows), predict, None)
     if profile is not None and new.enough:
-        findings += new.feature_faults(profile)
-    if profile is not None and sample is not None:
-        # A spoilt feature spoils the predictions that the labels would be held against.
-        if new.enough:
-            findings += new.target_faults(profile, trusted=not findings)
-        if old.enough:
-            findings += old.rewritten_labels(profile)
+        findings += new.faults(profile)
+    if profile is not None and sample is not None and old.enough:
+        findings += old.rewritten_labels(profile)
     first = {finding.columns[0]: finding for finding in reversed(findings)}
     return [
         finding
@@ -89,8 +84,14 @@ class _Part:
     def answers(self) -> Answers:
         return self._answers_on(self.rows, {})
 
-    def feature_faults(self, profile: Profile) -> Iterator[Finding]:
-        names = [name for name in profile.columns if name in self.features.names]
+    def faults(self, profile: Profile) -> list[Finding]:
+        """Everything that is wrong with new rows."""
+        # A short lapse is bad luck more often than a fault, and does a large table no harm.
+        lapse = np.clip(profile.longest_lapse, profile.rows // 200, profile.rows // 20)
+        labels = list(self._label_faults(profile, min(int(lapse), len(self.rows))))
+        # Labels that are in doubt cannot settle a doubt about a column.
+        part = replace(self, sample=None) if labels else self
+        names, findings = self._columns(profile), []
         for name in names:
             known, (values, numeric) = profile.columns[name], self.features.column(name, self.rows)
             empty = known.important and empty_stretch(values, known.gaps)
@@ -98,16 +99,15 @@ class _Part:
                 share = np.isnan(values[empty]).mean()
                 what = f"is empty in {share:.0%} of the rows"
                 usual = f"It was empty in {known.gaps.empty_share:.0%} of the champion's."
-                yield self._finding("empty", name, what, empty, usual)
+                findings.append(self._finding("empty", name, what, empty, usual))
             else:
-                yield from self._value_faults(name, values, known, numeric)
-
-    def target_faults(self, profile: Profile, trusted: bool) -> Iterator[Finding]:
-        assert self.sample is not None
+                findings += part._value_faults(name, values, known, numeric, profile.rows)
+        if self.sample is None:
+            return findings
         values = self.sample.y[self.rows].astype(float)
-        yield from self._value_faults(self.target, values, profile.target, True)
-        if trusted:
-            yield from self._label_faults(profile, min(profile.longest_lapse, profile.rows // 20))
+        target = part._value_faults(self.target, values, profile.target, True, profile.rows)
+        # A spoilt feature spoils the predictions that the labels were held against.
+        return [*findings, *target, *([] if findings else labels)]
 
     def rewritten_labels(self, profile: Profile) -> Iterator[Finding]:
         assert self.sample is not None
@@ -148,7 +148,7 @@ class _Part:
                 yield self._other_units(self.target, UnitChange(everywhere, factor, True))
 
     def _value_faults(
-        self, name: str, values: np.ndarray, known: ColumnProfile, numeric: bool
+        self, name: str, values: np.ndarray, known: ColumnProfile, numeric: bool, trained: int
     ) -> Iterator[Finding]:
         if known.important and (constant := constant_stretch(values, known.gaps)):
             usual = (
@@ -158,13 +158,16 @@ class _Part:
         elif numeric and known.units:
             least = LEAST_TARGET_FACTOR if name == self.target else LEAST_FEATURE_FACTOR
             for change in unit_changes(values, known.units, least):
-                if change.certain or self._undoing_helps(name, change, known.units):
+                # A burst of prices looks like other units too, but it passes.
+                lasts = len(values[change.rows]) >= min(trained / 25, 0.9 * len(values))
+                if change.certain or (lasts and self._undoing_helps(name, change, known.units)):
                     yield self._other_units(name, change)
                     return
 
     def _label_faults(self, profile: Profile, lapse: int) -> Iterator[Finding]:
-        names = [name for name in profile.columns if name in self.features.names]
-        features = self.features.floats(names, self.rows)
+        if self.sample is None:
+            return
+        features = self.features.floats(self._columns(profile), self.rows)
         if fault := find_label_fault(self.answers, features, profile.skills, lapse):
             what = "seems to have " + ("flipped" if fault.flipped else "shuffled") + " labels"
             figures = (
@@ -172,6 +175,9 @@ class _Part:
                 f"where {fault.usual:.2f} is usual."
             )
             yield self._finding("labels", self.target, what, fault.rows, figures)
+
+    def _columns(self, profile: Profile) -> list[str]:
+        return [name for name in profile.columns if name in self.features.names]
 
     def _is_outage(self, empty: slice, names: list[str], profile: Profile) -> bool:
         """Whether most columns were empty together for a short while, as when a device is off."""
@@ -215,7 +221,7 @@ class _Part:
         subject = "The target" if name == self.target else "The column"
         message = (
             f"{subject} {name!r} {what} {self._period(self.rows[stretch])}. {detail} "
-            f"Mend the table, or if the change is real, pass --accept {shlex.quote(name)}."
+            f"Mend the table, or if the change is real, pass {option('--accept', [name])}."
         )
         return Finding(kind, message, [name])
 

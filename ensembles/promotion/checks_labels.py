@@ -112,20 +112,24 @@ def suspect_stretches(
     starts, stops = _stretches(len(answers), max(shortest, FEWEST_ROWS))
     windows = _Windows(answers, starts, stops)
     root = np.sqrt(windows.independent_rows)
-    # A batch most often starts the new rows. Any other place is one of many, and must show more.
-    places = np.where(starts == 0, 1, len(answers) / (stops - starts))
+    # A batch most often starts the new rows, or ends them. Any other place is one of many.
+    places = np.where(stops == len(answers), 1.2, len(answers) / (stops - starts))
+    places[starts == 0] = 1
     needed = 2.6 + np.sqrt(3 * np.log(places))
     found: list[tuple[float, int, str, float]] = []
     for name, part in answers.parts().items():
-        if name not in skills:
+        if name not in skills or skills[name].correlation <= 0:
             continue
         correlation, labels, predictions = windows.figures(part)
         known = skills[name]
         # Rows that are much alike, or that hold few of a class, correlate less by nature.
-        due = known.correlation * np.sqrt(_share(predictions, known.prediction_variance))
-        due *= np.sqrt(_share(labels, known.label_variance)) if answers.classes else 1
+        signal = known.correlation**2 * _share(predictions, known.prediction_variance)
+        signal *= _share(labels, known.label_variance) if answers.classes else 1
+        due = np.sqrt(signal / (signal + 1 - known.correlation**2 + 1e-12))
         evidence = (due - correlation) * root - needed - (name != OVERALL)
         gone = (correlation < np.maximum(due / 5, 2.5 / root)) & (due > 0) & (evidence > 0)
+        # A flipped batch comes before a longer stretch in which clean rows cancel it out.
+        evidence += 2 * np.maximum(-correlation * root - 1, 0)
         found += [(evidence[at], at, name, due[at]) for at in np.flatnonzero(gone)]
     taken, suspects = np.zeros(len(answers), dtype=bool), []
     for _, at, name, usual in sorted(found, reverse=True):
@@ -173,12 +177,12 @@ def _is_noise(stretch: Answers, features: pd.DataFrame, part: str, usual: float)
 
 
 def _stretches(count: int, shortest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Starts and stops of overlapping stretches of every size, and of finely graded first rows."""
+    """Starts and stops of overlapping stretches of every size, finely graded at both ends."""
     starts, stops = [np.zeros(1, dtype=int)], [np.array([count])]
     for step in range(int(np.log(max(count / shortest, 1)) / np.log(1.05)) + 1):
         size = int(shortest * 1.05**step)
         inner = np.append(np.arange(0, count - size, size // 4), count - size)
-        starts.append(np.zeros(1, dtype=int) if step % 6 else inner)
+        starts.append(inner[[0, -1]] if step % 6 else inner)
         stops.append(starts[-1] + size)
     start, stop = np.concatenate(starts), np.concatenate(stops)
     usable = (start >= 0) & (stop <= count) & (stop - start >= shortest)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic import TypeAdapter
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from ..errors import UserError
 from ..models.cells import BLANK_CODE
 from ..models.prediction import Prediction
 from ..models.sample import Sample
 from ..models.splits import SEED
-from ..models.table import DATE, NUMBER, Table
+from ..models.table import DATE, NUMBER, Table, as_frame, is_arrow_table
 from .checks_gaps import Gaps, measure_gaps
 from .checks_labels import (
     FEWEST_ROWS,
@@ -95,7 +95,7 @@ class Features:
     """A model's input as named columns. Sparse matrices and lists of texts have none."""
 
     def __init__(self, X: Any) -> None:
-        self.X = X
+        self.X, X = X, as_frame(X)
         if isinstance(X, pd.DataFrame):
             self._frame = X.rename(columns=lambda n: n if isinstance(n, str) else f"x{n}")
         elif sparse.issparse(X) or np.ndim(X) != 2:
@@ -123,11 +123,17 @@ class Features:
 
     def altered(self, rows: np.ndarray, columns: dict[str, Any]) -> Any:
         """The given rows in the form that the model takes, with some columns replaced."""
-        X = _safe_indexing(self.X, rows)
-        frame = self._frame.iloc[rows].assign(**columns)
-        return (
-            frame.set_axis(X.columns, axis=1) if isinstance(X, pd.DataFrame) else frame.to_numpy()
-        )
+        frame = self._frame.iloc[rows].reset_index(drop=True)
+        for name, cells in columns.items():
+            dtype, cells = frame[name].dtype, pd.Series(cells)
+            frame[name] = (cells.round() if dtype.kind in "iu" else cells).astype(dtype)
+        if isinstance(self.X, pd.DataFrame):
+            return frame.set_axis(self.X.columns, axis=1)
+        if is_arrow_table(self.X):
+            schema = pa.table(self.X[:0]).schema
+            table = pa.Table.from_pandas(frame, schema, preserve_index=False)
+            return table if isinstance(self.X, pa.Table) else type(self.X)(table)
+        return frame.to_numpy().astype(np.asarray(self.X).dtype)
 
 
 def in_order(rows: np.ndarray, time: np.ndarray | None) -> np.ndarray:

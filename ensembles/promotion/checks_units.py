@@ -7,6 +7,7 @@ arrive at once, and scale the values, their changes from row to row and their st
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy import log
@@ -82,43 +83,62 @@ def unit_changes(column: np.ndarray, known: Units, least: float) -> Iterator[Uni
     """Stretches that may be in other units; doubtful ones only from a factor of `least`."""
     places = np.flatnonzero(_telling(column))
     values = column[places]
-    for scale in reversed(known.scales):
-        if len(values) < scale.block:
-            continue
+    for scale in (scale for scale in reversed(known.scales) if scale.block <= len(values)):
         blocks = _Blocks(values, scale.block)
-        sizes = blocks.sizes
-        # The block before may itself be partly converted.
-        before = np.concatenate([[scale.last_size] * 2, sizes])
-        near, far = sizes - before[1:-1], sizes - before[:-2]
-        jump = np.where(np.abs(near) > np.abs(far), near, far)
-        way = np.sign(jump)
-        outside = way * (sizes - np.clip(sizes, scale.lowest_size, scale.highest_size))
-        sudden = np.abs(jump) - scale.largest_jump
-        change = blocks.changes - scale.change
-
-        # Real bursts are short, so a small block must show more.
-        burst = log(3) if scale.block == BLOCK_SIZES[0] else 0
-        far_off = (outside > log(2) + burst) & (sudden > log(4) + burst) & (way * change > log(2))
-        remote = np.abs(blocks.values - known.mean).min(axis=1) > 8 * known.spread
-        shifted = remote & (np.abs(change) < log(2.5)) & (sudden > 0) & (outside > 0)
-        regridded = np.zeros(len(sizes), dtype=bool)
-        if scale.step and len(moved := np.flatnonzero(np.abs(jump) > log(1.25))):
-            steps = blocks.steps(moved)
-            ratio = log(np.where(steps > 0, steps / scale.step, 1))
-            follows = np.abs(change[moved] - ratio) < np.maximum(np.abs(change[moved]), log(1.5))
-            # Rounding changes the step too, but not the size by anything like as much.
-            resized = np.abs(jump[moved]) > np.abs(ratio) / 2
-            regridded[moved] = (np.abs(ratio) > log(1.3)) & follows & resized
-        certain = far_off | shifted | regridded
-        usual = np.clip(blocks.changes, scale.lowest_change, scale.highest_change)
-        rescaled = (way * change > log(1.4)) & (way * (blocks.changes - usual) > log(1.1))
-        doubtful = (outside > log(1.1)) & (sudden > log(least) + scale.largest_jump / 2) & rescaled
-        for found, sure in ((certain, True), (doubtful & ~certain & (not burst), False)):
-            if found.any():
-                at = int(found.argmax())
-                first, last = _extent(values, blocks.starts[at], scale.block, sizes[at], jump[at])
+        jump, certain, doubtful = _suspects(blocks, scale, known, least)
+        for at in (int(found.argmax()) for found in (certain, doubtful) if found.any()):
+            first, last = _extent(
+                values, blocks.starts[at], scale.block, blocks.sizes[at], jump[at]
+            )
+            rise = partial(_rise, values[: last + 1], first, scale.last_size)
+            # Steady growth also sets blocks apart, but has no step where the stretch begins.
+            if certain[at] or rise(scale.block // 4) / jump[at] > 0.6:
                 rows = slice(int(places[first]), int(places[last]) + 1)
-                yield UnitChange(rows, float(np.exp(jump[at])), sure)
+                yield UnitChange(rows, float(np.exp(rise(BLOCK_SIZES[-1]))), bool(certain[at]))
+
+
+def _suspects(
+    blocks: "_Blocks", scale: Scale, known: Units, least: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each block's jump in size, and whether it is certainly or else possibly in other units."""
+    sizes = blocks.sizes
+    # The block before may itself be partly converted.
+    before = np.concatenate([[scale.last_size] * 2, sizes])
+    near, far = sizes - before[1:-1], sizes - before[:-2]
+    jump = np.where(np.abs(near) > np.abs(far), near, far)
+    way, sudden = np.sign(jump), np.abs(jump) - scale.largest_jump
+    outside = way * (sizes - np.clip(sizes, scale.lowest_size, scale.highest_size))
+    change = blocks.changes - scale.change
+
+    # Far beyond all that is known. Real bursts are short, so a small block must show more.
+    burst = log(3) if scale.block == BLOCK_SIZES[0] else 0
+    far_off = (outside > log(2) + burst) & (sudden > log(4) + burst) & (way * change > log(2))
+
+    # From another zero, as kelvins are.
+    remote = np.abs(blocks.values - known.mean).min(axis=1) > 8 * known.spread
+    shifted = remote & (np.abs(change) < log(2.5)) & (sudden > 0) & (outside > 0)
+
+    # On another grid. Rounding changes the grid too, but leaves the size alone.
+    regridded = np.zeros(len(sizes), dtype=bool)
+    if scale.step and len(moved := np.flatnonzero(np.abs(jump) > log(1.25))):
+        steps = blocks.steps(moved)
+        ratio = log(np.where(steps > 0, steps / scale.step, 1))
+        follows = np.abs(change[moved] - ratio) < np.maximum(np.abs(change[moved]), log(1.5))
+        resized = np.abs(jump[moved]) > np.abs(ratio) / 2
+        regridded[moved] = (np.abs(ratio) > log(1.3)) & follows & resized
+
+    usual = np.clip(blocks.changes, scale.lowest_change, scale.highest_change)
+    rescaled = (way * change > log(1.4)) & (way * (blocks.changes - usual) > log(1.1))
+    doubtful = (outside > log(1.1)) & (sudden > log(least) + scale.largest_jump) & rescaled
+    certain = far_off | shifted | regridded
+    return jump, certain, doubtful & ~certain & (not burst)
+
+
+def _rise(values: np.ndarray, first: int, last_size: float, count: int) -> float:
+    """The size of `count` values from `first` on, less that of those before them."""
+    before, after = log(np.abs(values[max(first - count, 0) : first])), values[first:][:count]
+    earlier = before.mean() if len(before) >= BLOCK_SIZES[0] else last_size
+    return float(log(np.abs(after)).mean() - earlier)
 
 
 def _extent(

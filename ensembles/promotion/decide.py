@@ -13,7 +13,7 @@ from ..gate.verdict import Verdict
 from ..models.metrics import Prediction
 from .case import Case
 from .fairness import why_no_fair_refit, why_win_is_doubtful
-from .guardrails import broken_guardrail
+from .guardrails import broken_guardrail, measure_guardrails
 from .judging import Pairing, fold_merits, judge_pairing, judge_refits, lacks_probabilities
 from .outcome import HELD
 from .refresh import findings_on, judge_refresh, why_no_refresh
@@ -181,7 +181,7 @@ def _vetted(case: Case, verdict: Verdict, pairing: Pairing) -> Verdict:
         return verdict
     name, rails = str(verdict.challenger), case.gate.guardrails
     result = case.challengers.get(name, case.refit)
-    objection = broken_guardrail(case.problem, rails, result, pairing)
+    objection = broken_guardrail(rails, result, measure_guardrails(case.problem, rails, pairing))
     if objection := objection or case.objection(name):
         override = "`ensembles promote --force --reason TEXT` overrides this."
         return replace(verdict, outcome="blocked", passed=False).adding(

@@ -18,11 +18,23 @@ from .judging import Pairing
 
 def check_guardrails(problem: Problem, rails: Guardrails) -> None:
     """Fail before fitting if one names a metric, class or slice that is not there."""
-    list(_conditions(problem, rails))
+    list(_conditions(problem, rails, strict=True))
+
+
+def measure_guardrails(
+    problem: Problem, rails: Guardrails, pairing: Pairing
+) -> dict[str, tuple[int, float, float]]:
+    """For each guardrail's wording: its rows, the challenger's gain on them, and the tolerance."""
+    measured = {}
+    for what, metric, rows, tolerance in _conditions(problem, rails):
+        part = np.flatnonzero(rows[pairing.rows])
+        gain = pairing.gain(problem, metric, part) if len(part) else np.nan
+        measured[what] = len(part), gain, tolerance
+    return measured
 
 
 def broken_guardrail(
-    problem: Problem, rails: Guardrails, challenger: Result, pairing: Pairing
+    rails: Guardrails, challenger: Result, measured: dict[str, tuple[int, float, float]]
 ) -> str | None:
     """The objection of the first guardrail that the challenger breaks, if any."""
     for what, value, limit, unit in (
@@ -31,9 +43,7 @@ def broken_guardrail(
     ):
         if limit is not None and not value <= limit:
             return f"{what} is {value:.3g} {unit}, over the limit of {limit:g}"
-    for what, metric, rows, tolerance in _conditions(problem, rails):
-        part = np.flatnonzero(rows[pairing.rows])
-        gain = pairing.gain(problem, metric, part) if len(part) else np.nan
+    for what, (_, gain, tolerance) in measured.items():
         if np.isnan(gain):
             return f"{what} cannot be measured on the rows that were compared"
         if gain < -tolerance - 1e-12:
@@ -42,9 +52,9 @@ def broken_guardrail(
 
 
 def _conditions(
-    problem: Problem, rails: Guardrails
+    problem: Problem, rails: Guardrails, strict: bool = False
 ) -> Iterator[tuple[str, Metric, np.ndarray, float]]:
-    """Each one's wording, metric, rows and tolerated fall."""
+    """Each one's wording, metric, rows and tolerated fall. With `strict`, it must have rows."""
     frame, sample, place = problem.origin.frame, problem.sample, "gate.guardrails"
     everything = np.ones(len(sample), dtype=bool)
     for name, tolerance in rails.metrics.items():
@@ -56,19 +66,19 @@ def _conditions(
         )
     labels = [] if sample.classes is None else [str(label) for label in sample.classes]
     for label, tolerance in rails.classes.items():
-        if label not in labels:
+        if strict and label not in labels:
             raise UserError(
                 f"{place}.classes: there is no class {label!r}. {suggest(label, labels)}"
             )
         # Accuracy within one class is its recall.
-        rows = sample.y == labels.index(label)
+        rows = sample.y == [*labels, label].index(label)
         yield f"the recall of {label!r}", get_metric("accuracy"), rows, tolerance
     for name, part in rails.slices.items():
         if not isinstance(frame, pd.DataFrame):
             raise UserError(f"{place}.slices needs named columns. Pass X as a DataFrame.")
         column = frame[resolve(part.column, list(frame), f"slice {name}")]
         rows = np.isin(text_codes(column), text_codes(pd.Series(part.values)))
-        if not rows.any():
+        if strict and not rows.any():
             hint = suggest(part.values[0], column.dropna().unique()[:1000])
             raise UserError(f"{place}.slices.{name} matches no row. {hint}")
         yield f"{problem.metric.name} on the slice {name!r}", problem.metric, rows, part.tolerance

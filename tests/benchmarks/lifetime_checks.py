@@ -15,7 +15,7 @@ from . import lifetime_streams as streams
 
 PERIODS, FIRST = 24, 2
 # How many clean batches come before the one in question, and how many after.
-PLACES = {"alone": (0, 0), "followed": (0, 2), "between": (1, 1)}
+PLACES = {"alone": (0, 0), "followed": (0, 2), "last": (2, 0), "between": (1, 1)}
 
 
 def measure(settings):

@@ -1,0 +1,191 @@
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+
+from ensembles.errors import UserError
+from ensembles.models.prediction import Prediction
+from ensembles.models.sample import Sample
+from ensembles.models.table import as_frame
+from ensembles.promotion.checks import check_rows
+from ensembles.promotion.checks_profile import Profile
+
+OLD, BATCH = 1000, slice(1300, 1600)
+LOAD = "load, (kW)"
+
+
+def table(seed=0, classes=0, rows=1900):
+    """Ten rows a day: 1,000 to train on, and three batches of 300."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({LOAD: random.normal(50, 10, rows), "temp": random.normal(15, 4, rows)})
+    X["idle"] = random.normal(size=rows)
+    y = 0.3 * X[LOAD] + 0.6 * X["temp"] + random.normal(size=rows)
+    if classes:
+        y = pd.qcut(y, classes, labels=list("abcd")[:classes]).astype(str)
+    return X.assign(y=y, day=pd.Timestamp("2024-01-01") + pd.to_timedelta(X.index // 10, "D"))
+
+
+def as_sample(frame, form=lambda X: X):
+    X = form(frame.drop(columns=["y", "day"]))
+    return Sample.of(X, frame["y"], frame["y"].dtype.kind != "f", time=frame["day"])
+
+
+class Champion:
+    def __init__(self, frame, form=lambda X: X, model=None):
+        self.form, sample = form, as_sample(frame[:OLD], form)
+        self.model = model or (
+            Ridge() if sample.classes is None else LogisticRegression(solver="newton-cholesky")
+        )
+        self.model.fit(self.floats(sample.table.raw()), sample.y)
+        own = np.arange(OLD), self.predict(sample.table.raw())
+        stored = json.dumps(Profile.of(sample, self.predict, own).to_dict(), allow_nan=False)
+        self.profile = Profile.from_dict(json.loads(stored))
+
+    @staticmethod
+    def floats(X):
+        return np.nan_to_num(np.asarray(as_frame(X), dtype=float))
+
+    def predict(self, X):
+        method = getattr(self.model, "predict_proba", self.model.predict)
+        return Prediction.of(method(self.floats(X)))
+
+    def check(self, frame, seen=OLD, labels=True, **options):
+        sample = as_sample(frame, self.form)
+        rows, seen = sample if labels else sample.table, np.arange(len(frame)) < seen
+        return check_rows(self.profile, rows, self.predict, seen, **options)
+
+
+def spoilt(frame, column, change, rows=BATCH):
+    frame = frame.copy()
+    frame.iloc[rows, frame.columns.get_loc(column)] = change(frame[column].to_numpy()[rows])
+    return frame
+
+
+def shuffled(values):
+    return np.random.default_rng(1).permutation(values)
+
+
+def swapped(values):
+    return pd.Series(values).replace({"a": "b", "b": "a"}).to_numpy()
+
+
+def found(findings):
+    return [(one.kind, *one.columns) for one in findings]
+
+
+FAULTS = [
+    (0, "y", shuffled, "labels"),
+    (2, "y", shuffled, "labels"),
+    (2, "y", swapped, "labels"),
+    (4, "y", swapped, "labels"),
+    (2, "y", lambda y: "a", "constant"),
+    (0, "y", lambda y: y * 1000, "units"),
+    (0, "y", lambda y: y / 2.2, "units"),
+    (0, "temp", lambda x: x * 1.8 + 32, "units"),
+    (0, "temp", lambda x: x + 273.15, "units"),
+    (2, LOAD, lambda x: x * 1.609, "units"),
+    (0, "idle", lambda x: x / 100, "units"),
+    (0, LOAD, lambda x: np.nan, "empty"),
+    (2, LOAD, lambda x: 0.0, "constant"),
+]
+
+
+@pytest.mark.parametrize(("classes", "column", "change", "kind"), FAULTS)
+def test_a_spoilt_batch_is_found_among_clean_ones_until_it_is_accepted(
+    classes, column, change, kind
+):
+    frame = table(classes=classes)
+    champion, frame = Champion(frame), spoilt(frame, column, change)
+    for end in (1600, 1900):
+        assert found(champion.check(frame[:end])) == [(kind, column)]
+    assert champion.check(frame, accepted=[column.upper()]) == []
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_clean_batches_pass(classes):
+    champion = Champion(table(classes=classes))
+    assert not any(champion.check(table(seed, classes), seen=0) for seed in range(1, 5))
+
+
+def test_a_finding_names_the_period_and_an_option_that_a_shell_can_take():
+    frame = table()
+    champion, frame = Champion(frame), spoilt(frame, LOAD, lambda x: x * 1000)
+    (dated,), (numbered,) = champion.check(frame, times=frame["day"]), champion.check(frame)
+    assert "from 2024-05-10 to 2024-06-08" in dated.message
+    assert "from row 1,301 to row 1,600" in numbered.message
+    assert "1,000 times larger" in dated.message
+    option = dated.message[dated.message.index("--accept") : -1]
+    assert shlex.split(option) == ["--accept", f'"{LOAD}"']
+
+
+def test_a_new_season_and_real_drift_are_no_faults():
+    frame = table()
+    champion, new = Champion(frame), slice(OLD, None)
+    summer = spoilt(spoilt(frame, "temp", lambda x: x + 15, new), "y", lambda y: y + 9, new)
+    other_cause = spoilt(frame, "y", lambda y: 24 + 4 * frame["idle"][new], new)
+    growth = frame.assign(y=frame["y"] * np.exp(np.maximum(frame.index - OLD, 0) / 700))
+    assert [champion.check(one) for one in (summer, other_cause, growth)] == [[], [], []]
+
+
+def test_a_column_that_does_not_matter_may_go_empty():
+    frame = table()
+    assert Champion(frame).check(spoilt(frame, "idle", lambda x: np.nan)) == []
+
+
+def test_other_units_show_in_the_steps_between_values_without_labels():
+    frame = table().round({"temp": 0})
+    champion = Champion(frame)
+    frame = spoilt(frame, "temp", lambda x: x * 1.609)
+    assert found(champion.check(frame, labels=False)) == [("units", "temp")]
+
+
+@pytest.mark.parametrize(("change", "kind"), [(shuffled, "labels"), (lambda y: y * 100, "units")])
+@pytest.mark.parametrize("rows", [slice(200, 500), slice(None)])
+def test_rewritten_labels_of_seen_rows_are_found(change, kind, rows):
+    frame = table()[:OLD]
+    assert found(Champion(frame).check(spoilt(frame, "y", change, rows))) == [(kind, "y")]
+
+
+@pytest.mark.parametrize("change", [shuffled, lambda y: y * 100])
+def test_a_fault_that_the_champion_was_trained_on_is_not_found_again(change):
+    frame = spoilt(table(), "y", change, slice(200, 500))
+    assert Champion(frame).check(frame[:OLD]) == []
+
+
+def test_a_column_converted_in_every_row_is_found_although_no_row_looks_seen():
+    frame = table()
+    converted = spoilt(frame, "temp", lambda x: x * 10, slice(None))
+    assert found(Champion(frame).check(converted, seen=0)) == [("units", "temp")]
+
+
+def test_a_champion_without_a_profile_is_not_held_to_what_it_memorised():
+    frame = table(classes=2)
+    noisy = spoilt(frame, "y", shuffled, slice(None, None, 2))
+    champion = Champion(noisy, model=KNeighborsClassifier(1))
+    champion.profile = None
+    assert champion.check(noisy) == []
+    assert found(champion.check(spoilt(noisy, LOAD, lambda x: x * 1000))) == [("units", LOAD)]
+    assert found(champion.check(spoilt(noisy, "y", swapped, slice(None)))) == [("labels", "y")]
+
+
+@pytest.mark.parametrize(
+    ("form", "name"), [(lambda X: X.to_numpy("float32"), "x0"), (pl.from_pandas, LOAD)]
+)
+def test_arrays_and_polars_frames_are_checked(form, name):
+    frame = table()
+    findings = Champion(frame, form).check(spoilt(frame, LOAD, lambda x: x * 2.2))
+    assert found(findings) == [("units", name)]
+
+
+def test_a_profile_holds_no_cell_and_refuses_a_newer_format():
+    frame = table()
+    stored = Champion(frame).profile.to_dict()
+    text = json.dumps(stored)
+    assert not any(repr(cell)[:12] in text for cell in frame[LOAD].tolist())
+    with pytest.raises(UserError, match="newer release"):
+        Profile.from_dict(stored | {"format": 2})
