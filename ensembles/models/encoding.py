@@ -1,48 +1,68 @@
 """Fitted preprocessing: from a table's floats to the matrix that an estimator takes."""
 
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 from sklearn.preprocessing import TargetEncoder
 
 from .sample import Sample
-from .table import DATE, PROBABILITY, TEXT
+from .table import DATE, PROBABILITY, TEXT, Table
+from .text_features import TextSummary, Tfidf, summarise
 
 # Categories past the commonest few are pooled, and the column's target means are added instead.
 MAX_LEVELS = 40
 MAX_CLASSES_FOR_TARGET_MEANS = 10
 SOFT_CLIP = 3.0
+# Beside TF-IDF, whose rows have length 1, a standardised column is scaled by this.
+BESIDE_TEXT = 0.15
+_SCALED = ("standard", "clipped", "tfidf")
 
 
 class Encoder:
-    """Expands dates, fills gaps, encodes categories and scales, in one of four styles.
+    """Turns a table into an estimator's matrix: expands dates and text, fills gaps, and scales.
 
     - `codes`: categories as ordered codes, for trees.
     - `onehot`: one column a category.
     - `standard`: `onehot`, with numbers standardised.
     - `clipped`: `standard`, with outliers squeezed, for kernels and nets.
+    - `tfidf`: `clipped`, with free text as sparse TF-IDF, for linear models. In the other styles
+      it is summarised in a few columns.
     """
 
     def __init__(self, style: str, keep_missing: bool) -> None:
         self.style, self.keep_missing = style, keep_missing
 
-    def fit_transform(self, sample: Sample) -> np.ndarray:
-        values = sample.table.values()
-        kinds = np.array(sample.table.columns.kinds)
+    def fit_transform(self, sample: Sample, values: np.ndarray) -> Any:
+        """`values` are those of the sample's table, with any noise added."""
+        columns = sample.table.columns
+        kinds = np.array(columns.kinds)
         self.plain, self.dates = np.flatnonzero(kinds != TEXT), np.flatnonzero(kinds == DATE)
         self.texts = np.flatnonzero(kinds == TEXT)
         self.levels = [_Levels(values[:, place], sample) for place in self.texts]
-        self.crowded = self.texts[[levels.crowded for levels in self.levels]]
-        target_means = self._learn_target_means(values, sample)
-        numbers = self._numbers(values, target_means)
+        crowded = self.texts[[levels.crowded for levels in self.levels]]
+        self.crowded = crowded[~np.isin(crowded, columns.places(columns.free_text))]
+        learnt = [self._learn_target_means(values, sample), self._learn_summary(sample)]
+        numbers = self._numbers(values, learnt)
         self._learn_gaps(numbers)
         numbers = self._filled(numbers)
-        if self.style in ("standard", "clipped"):
+        if self.style in _SCALED:
             self._learn_scale(numbers, np.flatnonzero(kinds[self.plain] == PROBABILITY))
-        return self._finished(numbers, values)
+        matrix = self._finished(numbers, values)
+        self.tfidf = Tfidf() if self.style == "tfidf" and columns.free_text else None
+        if self.tfidf is None:
+            return matrix
+        return _beside(self.tfidf.fit_transform(sample.table.words()), matrix)
 
-    def transform(self, values: np.ndarray) -> np.ndarray:
-        means = self.target_means.transform(values[:, self.crowded]) if self.target_means else None
-        return self._finished(self._filled(self._numbers(values, means)), values)
+    def transform(self, table: Table) -> Any:
+        values = table.values()
+        learnt = [
+            self.target_means.transform(values[:, self.crowded]) if self.target_means else None,
+            self.summary.transform(table.words()) if self.summary else None,
+        ]
+        matrix = self._finished(self._filled(self._numbers(values, learnt)), values)
+        return _beside(self.tfidf.transform(table.words()), matrix) if self.tfidf else matrix
 
     def category_places(self, width: int) -> list[int]:
         """Which columns of the encoded matrix hold category codes."""
@@ -65,11 +85,17 @@ class Encoder:
         self.target_means.set_params(cv=len(splits))
         return means
 
-    def _numbers(self, values: np.ndarray, target_means: np.ndarray | None) -> np.ndarray:
+    def _learn_summary(self, sample: Sample) -> np.ndarray | None:
+        self.summary: TextSummary | None = None
+        if self.style == "tfidf" or not sample.table.columns.free_text:
+            return None
+        self.summary, features = summarise(sample)
+        return features
+
+    def _numbers(self, values: np.ndarray, learnt: list[np.ndarray | None]) -> np.ndarray:
         parts = [values[:, self.plain] if len(self.texts) else values]
         parts += [_calendar(values[:, place]) for place in self.dates]
-        if target_means is not None:
-            parts.append(target_means)
+        parts += [part for part in learnt if part is not None]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def _learn_gaps(self, numbers: np.ndarray) -> None:
@@ -96,10 +122,10 @@ class Encoder:
         self.centre[unscaled], self.spread[unscaled] = 0, 1
 
     def _finished(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
-        if self.style in ("standard", "clipped"):
+        if self.style in _SCALED:
             numbers = numbers - self.centre
             numbers /= self.spread
-        if self.style == "clipped":
+        if self.style in ("clipped", "tfidf"):
             numbers /= np.sqrt(1 + (numbers / SOFT_CLIP) ** 2)
         if not self.levels:
             return numbers
@@ -139,8 +165,13 @@ class _Levels:
         return np.where(self.hashes[places] == hashes, self.ranks[places], self.count)
 
 
+def _beside(blocks: list[sparse.csr_array], matrix: np.ndarray) -> sparse.csr_array:
+    text = [block / np.sqrt(len(blocks)) for block in blocks]
+    return sparse.hstack([*text, sparse.csr_array(matrix * BESIDE_TEXT)], format="csr")
+
+
 def _calendar(days: np.ndarray) -> np.ndarray:
-    """Weekday, hour, day of month, and the place in the year as a point on a circle."""
+    """Expand days into weekday, hour, day of month, and a point on the year's circle."""
     whole = np.floor(days)
     date = np.nan_to_num(whole).astype(np.int64).astype("datetime64[D]")
     day_of_month = (date - date.astype("datetime64[M]")).astype(float) + whole * 0

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator, default_rng
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -16,9 +17,9 @@ from .table import NUMBER, Table
 
 
 class Learner(Model):
-    """Picks `columns`, draws a bootstrap, encodes, runs `steps`, then fits `estimator`.
+    """A pipeline that picks `columns`, encodes them, runs `steps`, then fits `estimator`.
 
-    `bootstrap` is the draw's seed, or None for the rows as they are. `noise` is the standard
+    `bootstrap` is the seed of a draw of rows, or None to keep them. `noise` is the standard
     deviation added to numeric features while training. `encoding` is one of `Encoder`'s styles, or
     `raw` to hand over the user's columns untouched.
     """
@@ -44,7 +45,9 @@ class Learner(Model):
 
     def _learn(self, sample: Sample) -> None:
         self.places_ = None if self.columns is None else sample.table.columns.places(self.columns)
-        sample = self._resampled(sample.on(self._selected(sample.table)))
+        sample, random = sample.on(self._selected(sample.table)), default_rng(self.bootstrap or 0)
+        if self.bootstrap is not None:
+            sample = sample.take(sample.layout.draw(random, 1.0, replace=True))
         y, estimator = sample.y, clone(self.estimator)
         self.estimator_: Any = None
         if sample.classes is not None:
@@ -59,7 +62,7 @@ class Learner(Model):
             X = sample.table.raw()
         else:
             self.encoder_ = Encoder(self.encoding, self._keeps_missing())
-            X = self.encoder_.fit_transform(sample)
+            X = self.encoder_.fit_transform(sample, self._noisy(sample.table, random))
             categories = None if self.steps else self.encoder_.category_places(X.shape[1]) or None
         if self.steps:
             estimator = make_pipeline(*clone(self.steps), estimator)
@@ -78,7 +81,7 @@ class Learner(Model):
         table = self._selected(table)
         if self.estimator_ is None:
             return self._aligned(np.ones((len(table.values()), 1)))
-        X = self.encoder_.transform(table.values()) if self.encoder_ else table.raw()
+        X = self.encoder_.transform(table) if self.encoder_ else table.raw()
         if not hasattr(self, "classes_"):
             return np.asarray(self.estimator_.predict(X), dtype=float).ravel()
         if hasattr(self.estimator_, "predict_proba"):
@@ -105,16 +108,12 @@ class Learner(Model):
             return False
         return get_tags(self.estimator).input_tags.allow_nan
 
-    def _resampled(self, sample: Sample) -> Sample:
-        random = np.random.default_rng(self.bootstrap or 0)
-        if self.bootstrap is not None:
-            sample = sample.take(sample.layout.draw(random, 1.0, replace=True))
-        if self.noise:
-            columns, values = sample.table.columns, sample.table.values()
-            scale = self.noise * (np.array(columns.kinds) == NUMBER)
-            noisy = values + random.normal(size=values.shape) * scale
-            sample = sample.on(Table.of_values(noisy, columns))
-        return sample
+    def _noisy(self, table: Table, random: Generator) -> np.ndarray:
+        values = table.values()
+        if not self.noise:
+            return values
+        scale = self.noise * (np.array(table.columns.kinds) == NUMBER)
+        return values + random.normal(size=values.shape) * scale
 
 
 def _renumber_class_weights(estimator: Any, labels: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """Telling free text from categories and IDs, and counting its words."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,13 @@ from sklearn.feature_extraction.text import HashingVectorizer
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_PAIR = re.compile(f"[{_UNSPACED}]{{1,2}}")
 _CELLS_READ = 1000
-# Hashing needs no vocabulary, so a table's words are counted once for all folds.
-_WORDS = HashingVectorizer(
-    token_pattern=rf"[{_UNSPACED}!?]|[^\W{_UNSPACED}]+",
-    ngram_range=(1, 2),
-    alternate_sign=False,
-    norm=None,
-    dtype=np.float32,
-)
+_TOKEN = re.compile(rf"[{_UNSPACED}!?]|[^\W{_UNSPACED}]+")
+# Cutting words short joins their inflections in most languages, with no dictionary.
+_STEM = 5
+# Character n-grams help most in short cells, and cost most in long ones.
+_SPELT_OUT = 160
+# The first this many columns of counts are for words, and as many again for character n-grams.
+WORD_SLOTS = 2**19
 
 
 def is_free_text(column: pd.Series) -> bool:
@@ -43,9 +43,21 @@ def is_free_text(column: pd.Series) -> bool:
 
 
 def count_words(column: pd.Series) -> sparse.csr_array:
-    """Count each cell's words and pairs of words, in hashed columns. Nothing is learnt."""
+    """Count each cell's words, pairs of words and character n-grams, in hashed columns.
+
+    Hashing needs no vocabulary, so nothing is learnt and a table is counted once for all folds.
+    """
     codes, cells = pd.factorize(column.astype("str").fillna("").str.normalize("NFKC"))
-    return sparse.csr_array(_WORDS.transform(cells.tolist()))[codes]
+    hasher = partial(
+        HashingVectorizer, n_features=WORD_SLOTS, alternate_sign=False, norm=None, dtype=np.float32
+    )
+    words = hasher(tokenizer=_stems, token_pattern=None, ngram_range=(1, 2)).transform(cells)
+    letters = hasher(analyzer="char_wb", ngram_range=(3, 4)).transform(cells.str[:_SPELT_OUT])
+    return sparse.csr_array(sparse.hstack([words, letters], format="csr"))[codes]
+
+
+def _stems(text: str) -> list[str]:
+    return [token[:_STEM] for token in _TOKEN.findall(text)]
 
 
 def _plain_words(cell: str) -> tuple[str, ...]:
