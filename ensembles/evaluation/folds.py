@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import TimeSeriesSplit, check_cv, train_test_split
 
 from ..errors import UserError
+from ..gate.resampling import Design, Resampling
 from ..models.sample import Sample
 from ..models.splits import SEED, Layout, Split
 from .fingerprints import digest
 
-Design = Literal["shuffled", "grouped", "ordered"]
 NO_ROWS = np.arange(0)
 # (most training rows, folds, repeats): on more rows, fewer fits measure a gain as well.
-DESIGNS_BY_SIZE = ((5_000, 5, 3), (200_000, 5, 1), (np.inf, 3, 1))
-ORDERED_FOLDS = 8
+DESIGNS_BY_SIZE = ((1_000, 5, 3), (200_000, 5, 1), (np.inf, 3, 1))
+ORDERED_FOLDS = 4
 # The folds of one repeat are cut into about this many blocks, or stretches of time.
 BLOCKS, STRETCHES = 40, 8
 
@@ -52,11 +52,19 @@ class Folds:
     def n_test(self) -> float:
         return float(np.mean([len(test) for _, test in self.splits]))
 
+    @property
+    def resampling(self) -> Resampling:
+        """What the gate must know of these folds."""
+        count, repeats = len(self.repeats[0]), len(self.repeats)
+        n_holdout = len(self.holdout) if self.holdout_is_tested else 0
+        return Resampling(count, repeats, self.n_train, self.n_test, n_holdout, self.design)
+
     @cached_property
     def digest(self) -> str:
         return digest(self.train, self.holdout, *(rows for split in self.splits for rows in split))
 
     def describe(self) -> str:
+        """The folds in words, such as "5 grouped folds × 3 repeats"."""
         kind = {"shuffled": "", "grouped": "grouped ", "ordered": "time-ordered "}[self.design]
         repeats = f" × {len(self.repeats)} repeats" if len(self.repeats) > 1 else ""
         return f"{len(self.repeats[0])} {kind}folds{repeats}"
@@ -94,7 +102,7 @@ class Folds:
 
 
 def draw_holdout(layout: Layout, share: float, keep_groups: bool = True) -> Split:
-    """The training rows and the holdout: from `train_test_split` wherever that will do."""
+    """Split off the holdout: with `train_test_split` wherever that will do."""
     rows, labels = np.arange(layout.size), layout.labels
     plain = layout.time is None and (layout.groups is None or not keep_groups)
     if plain and labels is not None:
@@ -109,7 +117,10 @@ def draw_holdout(layout: Layout, share: float, keep_groups: bool = True) -> Spli
 def draw_folds(
     layout: Layout, outer: Split, count: int | None = None, repeats: int | None = None
 ) -> Folds:
-    """`outer` is the training rows and the holdout."""
+    """Draw `count` folds of the training rows `repeats` times; the defaults suit their number.
+
+    `outer` is the training rows and the holdout.
+    """
     train, holdout = outer
     training, design = layout.take(train), _design(layout)
     _, usual_count, usual_repeats = next(row for row in DESIGNS_BY_SIZE if len(train) <= row[0])

@@ -117,16 +117,16 @@ class Terms:
             outcome = "equivalent"
         elif high < 0:
             outcome = "worse"
-        textbook, reach = gain.textbook.test(self.margin, alpha), estimate.reach(0.025)
+        textbook, reach = gain.textbook, estimate.reach(0.025)
         return ChallengerTest(
             name=name,
             gain=estimate.gain,
             gain_percent=percent(estimate.gain, score),
             interval=(estimate.gain - reach, estimate.gain + reach),
             bounds=(low, high),
-            t=textbook.t,
-            p=textbook.p,
-            p_two_sided=textbook.p_two_sided,
+            t=textbook.t(self.margin),
+            p=textbook.p_above(self.margin),
+            p_two_sided=textbook.p_two_sided(self.margin),
             p_adjusted=p_adjusted,
             outcome=outcome,
         )

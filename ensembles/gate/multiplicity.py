@@ -7,12 +7,16 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import stdtrit
 
+from .verdict import Verdict
+
 # Given some challengers' positions and a p-value: how many separate tries they amount to.
 Tries = Callable[[np.ndarray, float], float]
 
 DRAWS = 256
 # Beyond this depth in the tail, t quantiles overflow and the number of tries no longer matters.
 TAIL = 1e-30
+# A challenger that is behind with a p above this is a clear loser.
+CLEAR_LOSS = 0.7
 
 
 def attempt_cost(attempt: int) -> float:
@@ -20,26 +24,37 @@ def attempt_cost(attempt: int) -> float:
     return attempt**2
 
 
+def spends_an_attempt(verdict: Verdict) -> bool:
+    """Whether a verdict makes the next challenge on the same rows harder.
+
+    A refresh, a tie and a try that reached no test had no chance of a lucky win. A clear loser is
+    discarded, as in ADDIS-Spending (Tian and Ramdas): a model that is as good as the champion
+    seldom loses clearly, so this gives few extra chances to those that could be promoted wrongly.
+    """
+    if verdict.comparison not in ("refit", "unseen_rows") or verdict.interval == (0, 0):
+        return False
+    return not (verdict.outcome == "worse" or (verdict.gain < 0 and verdict.p > CLEAR_LOSS))
+
+
 def holm_tries(family: np.ndarray, p: float) -> float:
     """Count every challenger as a whole try, which is Holm's correction."""
     return len(family)
 
 
-def max_t_tries(gains: np.ndarray, variance_factor: float) -> Tries:
+def max_t_tries(gains: np.ndarray, residuals: np.ndarray) -> Tries:
     """Count correlated challengers as fewer tries, by a rotation test of the largest t.
 
-    `gains` is (challengers, folds), less the margin. Its mean over folds has `variance_factor`
-    times one fold's variance. Scaled to match its residuals, each row is a vector whose t depends
-    only on its angle to one axis, and under the null that axis points anywhere. So p is the area
-    of a cap around one vector, and the family's p is the area of the union of all the caps. No
-    correlation matrix is estimated, which keeps the test valid with few folds.
+    `gains` has each challenger's gain less the margin, and `residuals` a row for each, whose
+    length is its standard error. Together they make a vector whose t depends only on its angle to
+    one axis, and under the null that axis points anywhere. So p is the area of a cap around one
+    vector, and the family's p is the area of the union of all the caps. No correlation matrix is
+    estimated, which keeps the test valid with few folds.
     """
-    folds = gains.shape[1]
-    mean = gains.mean(axis=1, keepdims=True)
-    vectors = _unit(gains - mean + mean / math.sqrt(variance_factor * folds))
+    df = residuals.shape[1]
+    vectors = _unit(np.nan_to_num(np.column_stack([gains / math.sqrt(df), residuals])))
     cosines = vectors @ vectors.T
     # sideways[j, k, draw]: the part along vector k of a random direction at right angles to j.
-    along = vectors @ _directions(folds)
+    along = vectors @ _directions(df + 1)
     sideways = along - cosines[:, :, None] * along[:, None]
     sideways /= np.sqrt(1 - along**2)[:, None]
     depths = np.append((np.arange(DRAWS) + 0.5) / DRAWS, 1)
@@ -47,8 +62,8 @@ def max_t_tries(gains: np.ndarray, variance_factor: float) -> Tries:
     def tries(family: np.ndarray, p: float) -> float:
         if len(family) == 1 or not TAIL < p < 0.5:
             return len(family)
-        t = -stdtrit(folds - 1, p * depths)
-        angles = np.arctan2(math.sqrt(folds - 1), t)
+        t = -stdtrit(df, p * depths)
+        angles = np.arctan2(math.sqrt(df), t)
         inside, edge = angles[:-1], angles[-1]
         pairs = np.ix_(family, family)
         reach = cosines[pairs][..., None] * np.cos(inside) + sideways[pairs] * np.sin(inside)
@@ -86,6 +101,6 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 @lru_cache
-def _directions(folds: int) -> np.ndarray:
-    """Seeded, so that the same scores always get the same p."""
-    return _unit(np.random.default_rng(0).standard_normal((DRAWS, folds))).T
+def _directions(dimensions: int) -> np.ndarray:
+    """Random unit vectors. They are seeded, so that the same scores always get the same p."""
+    return _unit(np.random.default_rng(0).standard_normal((DRAWS, dimensions))).T

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
 from scipy.special import chdtri, ndtr, stdtr, stdtrit
 
 from ..errors import UserError
@@ -48,8 +49,8 @@ class Estimate:
     def p_above(self, margin: float) -> float:
         return float(stdtr(self.df, -self.t(margin)))
 
-    def p_below(self, margin: float) -> float:
-        return float(stdtr(self.df, self.t(margin)))
+    def p_two_sided(self, margin: float) -> float:
+        return 2 * float(stdtr(self.df, -abs(self.t(margin))))
 
     def reach(self, level: float) -> float:
         """How far a one-sided confidence bound at `level` lies from the gain."""
@@ -67,7 +68,7 @@ class Estimate:
         return TTest(
             t=self.t(margin),
             p=self.p_above(margin),
-            p_two_sided=2 * min(self.p_above(margin), self.p_below(margin)),
+            p_two_sided=self.p_two_sided(margin),
             gain=self.gain,
             interval=(self.gain - reach, self.gain + reach),
             detectable=self.detectable(margin, alpha),
@@ -115,12 +116,6 @@ def corrected_ttest(
     """
     if not 0 < alpha < 0.5:
         raise UserError(f"alpha is {alpha}. Give a level above 0 and below 0.5, such as 0.05.")
-    gains = fold_gains(challenger_scores, champion_scores)
-    return corrected_estimate(gains, overlap(n_train, n_test)).test(margin, alpha)
-
-
-def fold_gains(challenger_scores: ArrayLike, champion_scores: ArrayLike) -> np.ndarray:
-    """Challenger minus champion on each fold: 0 within rounding, NaN where either failed."""
     challenger = np.asarray(challenger_scores, dtype=float)
     champion = np.asarray(champion_scores, dtype=float)
     if champion.ndim != 1 or challenger.shape != champion.shape or len(champion) < 2:
@@ -128,6 +123,12 @@ def fold_gains(challenger_scores: ArrayLike, champion_scores: ArrayLike) -> np.n
             f"The challenger's scores have shape {challenger.shape} and the champion's "
             f"{champion.shape}. Give each one score per fold, on the same two or more folds."
         )
+    gains = differences(challenger, champion)
+    return corrected_estimate(gains, overlap(n_train, n_test)).test(margin, alpha)
+
+
+def differences(challenger: np.ndarray, champion: np.ndarray) -> np.ndarray:
+    """The challenger's scores less the champion's: 0 within rounding, NaN where either failed."""
     gains = np.where(np.isfinite(challenger) & np.isfinite(champion), challenger, np.nan) - champion
     return np.where(np.abs(gains) <= ROUNDING * np.abs(champion), 0.0, gains)
 
@@ -153,10 +154,6 @@ def corrected_estimate(gains: np.ndarray, overlap: float) -> Estimate:
 def _errors_needed(df: float, alpha: float) -> float:
     """How many standard errors a true gain must span to be found with POWER."""
     # SciPy's `nctdtrinc` stalls at low df and tiny alpha.
-    spreads = np.sqrt(chdtri(df, (np.arange(200) + 0.5) / 200) / df)
+    spreads = np.sqrt(chdtri(df, (np.arange(50) + 0.5) / 50) / df)
     bars = -stdtrit(df, alpha) * spreads
-    low, high = 0.0, float(bars.max()) + 1
-    for _ in range(24):
-        middle = (low + high) / 2
-        low, high = (middle, high) if ndtr(middle - bars).mean() < POWER else (low, middle)
-    return high
+    return float(brentq(lambda shift: ndtr(shift - bars).mean() - POWER, 0, bars.max() + 1))

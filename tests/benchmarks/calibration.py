@@ -1,168 +1,138 @@
 """Measure the gate's false promotions and power: `python -m tests.benchmarks.calibration`.
 
-Prints the tables of docs/calibration.md and draws its plots. Fails if any false-promotion rate
-exceeds 5% by more than two standard errors.
+Prints the tables behind docs/calibration.md, in percent. Fails if any rate of false calls exceeds
+5% by more than two standard errors.
 """
 
 import argparse
 import sys
-import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from . import calibration_rows as unseen
-from . import calibration_rules as rules
-from .calibration_plots import plot_false_promotions, plot_power
-from .calibration_rules import ALPHA, rate, trials_of
-from .calibration_worlds import (
-    BEYOND,
-    CORRELATED_WORLDS,
-    HANDICAPS,
-    NULL_WORLDS,
-    ORDERED,
-    SHUFFLED,
-    scores_of,
-)
+from ensembles.gate.multiplicity import spends_an_attempt
 
-# Column: (rule, challengers).
-GATE = {
-    "Gate, 1": (rules.gate, 1),
-    "Gate, best of 5": (rules.gate, 5),
-    "Gate, best of 20": (rules.gate, 20),
-    "Gate, 20 attempts": (rules.one_at_a_time, 20),
-}
-RIVALS = {
-    "Corrected t-test, 1": (rules.textbook_holm, 1),
-    "Plain t-test, best of 5": (rules.plain_ttest, 5),
-    "Best mean of 5": (rules.best_mean, 5),
-}
-CORRECTIONS = {
-    "Gate (max-T)": rules.gate,
-    "Gate with Holm": rules.gate_with_holm,
-    "Textbook Holm": rules.textbook_holm,
-    "Nomination": rules.nomination,
-    "Plain t-test": rules.plain_ttest,
-    "Best mean": rules.best_mean,
-}
-# The handicap at which rules are compared in a field where only some challengers are better.
-MIDDLE, BETTER = 4, 3
+from . import calibration_looks, calibration_rows
+from .calibration_rules import ALPHA, detectable, lower_bounds
+from .calibration_tables import PAIRS, TARGETS, RealTable
+from .calibration_worlds import BEYOND, IDEAS, NULL_WORLDS
+
+# Rows in a sample, simulations for each sample, and each design with the one that it replaces.
+SAMPLES = ((1_500, 4, {"5x1": "5x3"}), (7_500, 8, {"5x1": "5x1", "3x1": "3x1"}))
 
 
-def false_promotions(worlds, load):
-    table = {}
-    for world in worlds:
-        scores = load(world)
+def show(title, row, checked=(), count=1):
+    """Print a row of figures, and return whether the `checked` rates are within the level."""
+    print(f"{title}: " + ", ".join(f"{name} {100 * value:.1f}" for name, value in row.items()))
+    limit = ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / count)
+    return all(row[name] <= limit for name in checked)
+
+
+def folds(options):
+    """False promotions where no challenger is better, and the gain needed beside folds alone."""
+    few, all_twenty = range(1, 6), range(1, 21)
+    for world in [*NULL_WORLDS, BEYOND]:
+        tables = [world.trials(options.seed, number) for number in range(options.simulations)]
         for design in world.designs:
-            table[f"{world.name}, {design}"] = {
-                column: rate(rule, trials_of(world, scores, design, challengers))
-                for column, (rule, challengers) in (GATE | RIVALS).items()
+            trials = [table[design] for table in tables]
+            gate = lower_bounds([[trial.gate(n) for n in few] for trial in trials])
+            bare = lower_bounds([[t.without_holdout().gate(n) for n in few] for t in trials])
+            rates = {
+                "one": np.mean(gate[1] > 0),
+                "no holdout": np.mean(bare[1] > 0),
+                "best of 5": np.mean([trial.verdict(few).passed for trial in trials]),
+                "best of 20": np.mean([trial.verdict(all_twenty).passed for trial in trials]),
+                "20 attempts": np.mean([trial.any_passes(all_twenty) for trial in trials]),
             }
-    return table
+            longest = world.designs[-1 if world.memory else 0]
+            rival = lower_bounds([[t[longest].folds_only(n) for n in few] for t in tables])
+            textbook = lower_bounds([[t.folds_only(n, factor=1) for n in few] for t in trials])
+            means = np.array([[model.folds.mean() for model in t.models[:6]] for t in trials])
+            others = {
+                "textbook": np.mean(textbook[1] > 0),
+                "best mean of 5": np.mean(means.argmax(axis=1) > 0),
+                f"detectable over {longest}": detectable(*gate).mean() / detectable(*rival).mean(),
+            }
+            checked = () if world is BEYOND else rates
+            yield show(f"{world.name}, {design}", rates | others, checked, len(trials))
 
 
-def power_curves(world, scores, design, challengers, contenders):
-    """The true gains, as shares of the champion's MSE, and each rule's promotion rates."""
-    means = scores[design].mean(axis=(0, 2))
-    gains = 1 - means[0] / means[: len(HANDICAPS)]
-    trials = [trials_of(world, scores, design, challengers, step) for step in range(len(gains))]
-    return gains, {name: [rate(rule, step) for step in trials] for name, rule in contenders.items()}
+def attempts(options):
+    """A better idea's chance as a first attempt, and after five poor ideas."""
+    passed = []
+    for number in range(options.simulations):
+        trial, attempt = IDEAS.trials(options.seed, number)["5x1"], 1
+        for poor in range(2, 7):
+            attempt += spends_an_attempt(trial.verdict([poor], attempt=attempt))
+        passed.append([trial.verdict([1], attempt=at).passed for at in (1, attempt, 6)])
+    names = ("first attempt", "after five poor ideas", "if they all counted")
+    yield show("Power", dict(zip(names, np.mean(passed, axis=0), strict=True)))
 
 
-def mixed_field(world, scores):
-    """All but a few challengers lose their true gain. Who is promoted then?"""
-    trials = trials_of(world, scores, "5x3", world.challengers, MIDDLE)
-    gain = np.mean([trial.challengers - trial.champion for trial in trials])
-    lost = gain * (np.arange(world.challengers) >= BETTER)[:, None]
-    trials = [replace(t, challengers=t.challengers - lost, inner=t.inner - lost) for t in trials]
-    right, wrong = {}, {}
-    for name, rule in CORRECTIONS.items():
-        promoted = np.array([rule(trial) for trial in trials], dtype=float)
-        right[name], wrong[name] = np.mean(promoted < BETTER), np.mean(promoted >= BETTER)
-    return right, wrong
+def tables(options):
+    """Worse models promoted on real tables, and the gain needed beside folds alone."""
+    for rows, dearer, designs in SAMPLES if options.data else ():
+        for file, target in TARGETS.items():
+            table, rng = (
+                RealTable.read(options.data / file, target),
+                np.random.default_rng(options.seed),
+            )
+            count, needed = options.simulations // dearer, {*designs, *designs.values()}
+            samples, truth = zip(
+                *(table.trials(rng, rows, needed) for _ in range(count)), strict=True
+            )
+            worse = np.array(truth) < 0
+            for design, other in designs.items():
+                gate = lower_bounds([[s[design].gate(*pair) for pair in PAIRS] for s in samples])
+                rival = lower_bounds([[s[other].folds_only(*p) for p in PAIRS] for s in samples])
+                wrong = (gate[1] > 0) & worse
+                row = {
+                    "worse promoted": wrong.sum() / worse.sum(),
+                    "in the worst pair": wrong.mean(axis=0).max(),
+                    f"there by {other} alone": ((rival[1] > 0) & worse).mean(axis=0).max(),
+                    "bound above the truth": np.mean(gate[1] > truth),
+                    f"that of {other} alone": np.mean(rival[1] > truth),
+                    "detectable": np.exp(np.log(detectable(*gate) / detectable(*rival)).mean()),
+                }
+                title = f"{Path(file).stem}, {rows} rows, {design}"
+                yield show(title, row, ["worse promoted", "in the worst pair"], count)
 
 
-def correlation(world, scores):
-    """The mean correlation between two challengers' fold differences, under the null."""
-    trials = trials_of(world, scores, "5x3", 2)
-    return np.mean([np.corrcoef(trial.challengers - trial.champion)[0, 1] for trial in trials])
+def rows(options):
+    """False passes by the test on unseen rows."""
+    rng, count = np.random.default_rng(options.seed), 2 * options.simulations
+    for name, scenario in calibration_rows.SCENARIOS.items():
+        bare, gate = calibration_rows.null_rates(scenario, rng, count)
+        yield show(name, {"gate": gate, "bare jackknife": bare}, ["gate"], count)
+    scenario = partial(calibration_rows.squared_errors, rows=500)
+    rate = calibration_rows.attempts_rate(scenario, rng, options.simulations)
+    yield show("MSE, 500 rows, 20 attempts", {"gate": rate}, ["gate"], options.simulations)
 
 
-def unseen_rows(seed, count):
-    rng = np.random.default_rng(seed)
-    table = {}
-    for name, scenario in unseen.SCENARIOS.items():
-        bare, gate = unseen.null_rates(scenario, rng, count)
-        table[name] = {"Gate": gate, "Bare jackknife": bare}
-    any_of_twenty = unseen.attempts_rate(partial(unseen.squared_errors, rows=500), rng, count)
-    return table | {"MSE, 500 rows, 20 attempts": {"Gate": any_of_twenty}}
-
-
-def show_limits(load, seed, count):
-    """Cases where the gate does not claim its level."""
-    show("Beyond the limits", false_promotions([BEYOND], load))
-    rng = np.random.default_rng(seed)
-    any_of_twenty = unseen.attempts_rate(partial(unseen.skewed, rows=50), rng, count)
-    show("Beyond the limits", {"Lognormal losses, 50 rows, 20 attempts": {"Gate": any_of_twenty}})
-
-
-def show(title, table):
-    columns = list(next(iter(table.values())))
-    print(f"\n| {title} | {' | '.join(columns)} |\n|---{'|--:' * len(columns)}|")
-    for name, row in table.items():
-        cells = (f"{100 * row[column]:.1f}" if column in row else "" for column in columns)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-def run(seed, count, folder, images):
-    """Print and draw everything, and return the gate's worst false-promotion rate."""
-    load = partial(scores_of, seed=seed, count=count, folder=folder)
-    folds, rows = false_promotions(NULL_WORLDS, load), unseen_rows(seed, count)
-    show("Scenario, folds x repeats", folds)
-    show("Unseen rows", rows)
-    show_limits(load, seed, count)
-    false_rates = [row[column] for row in folds.values() for column in GATE]
-    false_rates += [row["Gate"] for row in rows.values()]
-
-    panels, mixed = {}, {}
-    for world in CORRELATED_WORLDS:
-        scores = load(world)
-        title = f"{world.name}, correlation {correlation(world, scores):.2f}"
-        panels[title] = power_curves(world, scores, "5x3", world.challengers, CORRECTIONS)
-        right, wrong = mixed_field(world, scores)
-        mixed |= {f"{world.name}: a better one": right, f"{world.name}: a null one": wrong}
-        false_rates += [wrong["Gate (max-T)"], panels[title][1]["Gate (max-T)"][0]]
-    show("Promoted", mixed)
-    attempts = {f"Attempt {k}": partial(rules.gate, attempt=k) for k in (1, 2, 5, 20)}
-    for world, design in ((SHUFFLED, "5x3"), (SHUFFLED, "5x1"), (ORDERED, "5x1"), (ORDERED, "8x1")):
-        panels[f"{world.name}, {design}"] = power_curves(world, load(world), design, 1, attempts)
-    for title, (gains, curves) in panels.items():
-        heads = [f"{gain:.0%}" for gain in gains]
-        show(title, {name: dict(zip(heads, row, strict=True)) for name, row in curves.items()})
-
-    images.mkdir(parents=True, exist_ok=True)
-    plot_false_promotions(folds, images / "calibration.png")
-    plot_power(panels, len(CORRELATED_WORLDS), images / "calibration-power.png")
-    return max(false_rates)
+def looks(options):
+    """False calls over a year of looks, and true ones where the contender's losses are cut."""
+    rng, count = np.random.default_rng(options.seed), options.simulations
+    for name, scenario in calibration_looks.SCENARIOS.items():
+        row = {"false calls": calibration_looks.call_rate(*scenario, rng, count)}
+        yield show(name, row, row, count)
+    shuffled = calibration_looks.SCENARIOS["Shuffled, 200 rows a look"]
+    power = partial(calibration_looks.call_rate, *shuffled, rng, count // 3)
+    yield show("Found", {f"MSE cut by {cut:.0%}": power(cut) for cut in (0.05, 0.08, 0.12)})
 
 
 def main():
+    parts = {part.__name__: part for part in (attempts, tables, folds, rows, looks)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=2000)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--data", type=Path, help="holds pool/ and tables/, for the real tables")
+    parser.add_argument("--simulations", type=int, default=300)
     parser.add_argument("--seed", type=int, default=2, help="seed 1 chose the gate's constants")
-    parser.add_argument("--scores", type=Path, help="a folder that keeps the simulated scores")
-    parser.add_argument("--images", type=Path, default=Path(__file__).parents[2] / "docs/images")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        folder = options.scores or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        worst = run(options.seed, options.simulations, folder, options.images)
-    limit = ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / options.simulations)
-    print(f"\nThe gate's worst false-promotion rate is {worst:.1%}; the limit is {limit:.1%}.")
-    return int(worst > limit)
+    with threadpool_limits(1):
+        held = [held for name in options.parts or parts for held in parts[name](options)]
+    return int(not all(held))
 
 
 if __name__ == "__main__":

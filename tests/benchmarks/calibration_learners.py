@@ -3,6 +3,8 @@
 Each takes features of shape (models, rows, columns) and returns predictions (models, test rows).
 """
 
+import zlib
+
 import numpy as np
 
 NEIGHBOURS = 5
@@ -17,6 +19,14 @@ def linear(x, y, train, test):
     gram = seen @ seen.transpose(0, 2, 1) + np.eye(x.shape[2])
     weights = np.linalg.solve(gram, seen @ y[train, None])
     return ((x[:, test] - centre) @ weights)[..., 0] + y[train].mean()
+
+
+def erratic(x, y, train, test):
+    """Ridge regression with random errors in its weights, like a net that depends on its seed."""
+    errors = np.random.default_rng(zlib.crc32(y[train].tobytes())).normal(
+        0, 0.1, (len(x), x.shape[2], 1)
+    )
+    return linear(x, y, train, test) + (x[:, test] @ errors)[..., 0]
 
 
 def knn(x, y, train, test):

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.signal import lfilter
 
+from ensembles.gate.multiplicity import spends_an_attempt
 from ensembles.gate.rows import judge_rows
 
 
@@ -111,9 +112,12 @@ def attempts_rate(scenario, rng, count):
     """How often any of twenty attempts passes. They are independent, which is the worst case."""
 
     def any_passes():
-        return any(
-            judge_rows("challenger", metric="", attempt=attempt, **scenario(rng)).passed
-            for attempt in range(1, 21)
-        )
+        attempt = 1
+        for _ in range(20):
+            verdict = judge_rows("challenger", metric="", attempt=attempt, **scenario(rng))
+            if verdict.passed:
+                return True
+            attempt += spends_an_attempt(verdict)
+        return False
 
     return np.mean([any_passes() for _ in range(count)])

@@ -1,106 +1,93 @@
-"""The gate and its rivals. Each rule takes a `Trial` and returns whom it promotes, or None."""
+"""Simulated challenges, and the rules that judge them: the gate and the tests it is measured by."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtr
 
+from ensembles.evaluation.folds import draw_folds
 from ensembles.gate.folds import judge_folds
+from ensembles.gate.multiplicity import spends_an_attempt
+from ensembles.gate.resampling import Merits, Resampling
+from ensembles.gate.ttest import corrected_estimate
 from ensembles.gate.verdict import Rule
 
-from .calibration_worlds import shape_of
-
 ALPHA = Rule().alpha
+# Factors on n_test/n_train that hold the corrected t-test's level when it sees fold scores only.
+FOLDS_ONLY = {"shuffled": 1.4, "grouped": 1.8, "ordered": 2.5}
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One simulated challenge. `challengers` and `inner` are (challengers, folds)."""
+    """Some models' scores on one table's folds and holdout."""
 
-    challengers: np.ndarray
-    champion: np.ndarray
-    n_train: float
-    n_test: float
-    design: str
-    repeats: int
-    inner: np.ndarray | None
+    models: list[Merits]
+    resampling: Resampling
 
-    def among(self, challengers):
-        return replace(self, challengers=np.atleast_2d(challengers))
+    def verdict(self, challengers, champion=0, attempt=1):
+        field = {str(number): self.models[number] for number in challengers}
+        champion = self.models[champion]
+        return judge_folds(field, champion, self.resampling, metric="", attempt=attempt)
 
-    def best(self):
-        return self.challengers.mean(axis=1).argmax()
+    def without_holdout(self):
+        return replace(self, resampling=replace(self.resampling, n_holdout=0))
 
+    def gate(self, challenger, champion=0):
+        """The gate's estimate for a lone challenger."""
+        return self.resampling.estimate(self.models[challenger], self.models[champion])[0]
 
-def trials_of(world, scores, design, challengers, handicap=0):
-    first = len(world.handicaps)
-    return [
-        Trial(
-            table[first : first + challengers],
-            table[handicap],
-            *scores[f"{design} sizes"][number],
-            world.design,
-            shape_of(design)[1],
-            scores["inner"][number] if world.nested else None,
-        )
-        for number, table in enumerate(scores[design])
-    ]
+    def folds_only(self, challenger, champion=0, factor=None):
+        """The corrected t-test on fold scores alone. A factor of 1 is the textbook's."""
+        shared = self.resampling.n_test / self.resampling.n_train
+        gains = self.models[challenger].folds - self.models[champion].folds
+        return corrected_estimate(gains, (factor or FOLDS_ONLY[self.resampling.design]) * shared)
 
-
-def gate(trial, correction="max_t", attempt=1):
-    verdict = judge_folds(
-        {str(number): scores for number, scores in enumerate(trial.challengers)},
-        trial.champion,
-        n_train=trial.n_train,
-        n_test=trial.n_test,
-        metric="score",
-        rule=Rule(correction=correction),
-        design=trial.design,
-        repeats=trial.repeats,
-        attempt=attempt,
-    )
-    return int(verdict.challenger) if verdict.passed else None
+    def any_passes(self, challengers):
+        """Whether one passes when each is a new attempt on the same rows."""
+        attempt = 1
+        for challenger in challengers:
+            verdict = self.verdict([challenger], attempt=attempt)
+            if verdict.passed:
+                return True
+            attempt += spends_an_attempt(verdict)
+        return False
 
 
-def gate_with_holm(trial):
-    return gate(trial, "holm")
+def trials_on(layout, outer, designs, predict, score):
+    """A trial for each design, such as "5x3".
+
+    `predict(train, test)` gives (models, rows), and `score(rows, predicted)` each model's merit.
+    """
+    fitted, trials = {}, {}
+
+    def predicted(train, test):
+        if (key := test.tobytes()) not in fitted:
+            fitted[key] = predict(train, test)
+        return fitted[key]
+
+    for design in designs:
+        count, repeats = map(int, design.split("x"))
+        folds = replace(draw_folds(layout, outer, count, repeats), holdout_is_tested=True)
+        whole = np.transpose([score(s[1], predicted(*s)) for s in [*folds.splits, outer]])
+        without = []
+        for train, test in [*folds.repeats[0], outer]:
+            blocks = folds.blocks(layout, test)
+            kept = [blocks != block for block in range(blocks.max() + 1)]
+            scores = [score(test[k], predicted(train, test)[:, k]) for k in kept if k.any()]
+            without.append(np.reshape(scores, (-1, len(whole))).T)
+        models = [
+            Merits(scores[:-1], scores[-1], [part[number] for part in without])
+            for number, scores in enumerate(whole)
+        ]
+        trials[design] = Trial(models, folds.resampling)
+    return trials
 
 
-def one_at_a_time(trial):
-    """Each challenger is a new attempt on the same folds, until one passes."""
-    for number, scores in enumerate(trial.challengers):
-        if gate(trial.among(scores), attempt=number + 1) is not None:
-            return number
-    return None
+def lower_bounds(estimates):
+    """For estimates by (table, pair of models): the gains, and the bounds that decide."""
+    gains = np.array([[one.gain for one in row] for row in estimates])
+    return gains, gains - np.array([[one.reach(ALPHA) for one in row] for row in estimates])
 
 
-def nomination(trial):
-    """Test the choice made inside each fold as one challenger, then promote the best mean."""
-    chosen = np.take_along_axis(trial.challengers, trial.inner.argmax(axis=0)[None], axis=0)
-    return None if gate(trial.among(chosen)) is None else trial.best()
-
-
-def textbook_holm(trial):
-    """The corrected t-test and Holm, with no further allowance for the design."""
-    p = _p_values(trial, trial.n_test / trial.n_train)
-    return p.argmin() if p.min() * len(p) <= ALPHA else None
-
-
-def plain_ttest(trial):
-    """A paired t-test of the best mean, as though folds were independent."""
-    return trial.best() if _p_values(trial, 0)[trial.best()] <= ALPHA else None
-
-
-def best_mean(trial):
-    return trial.best() if trial.challengers[trial.best()].mean() > trial.champion.mean() else None
-
-
-def rate(rule, trials):
-    return np.mean([rule(trial) is not None for trial in trials])
-
-
-def _p_values(trial, overlap):
-    gains = trial.challengers - trial.champion
-    folds = gains.shape[1]
-    errors = np.sqrt(gains.var(axis=1, ddof=1) * (1 / folds + overlap))
-    return stdtr(folds - 1, -gains.mean(axis=1) / errors.clip(1e-300))
+def detectable(gains, bounds):
+    """For each pair, the true gain at which its bound would be above 0 on 4 tables in 5."""
+    return np.quantile(gains.mean(axis=0) - bounds, 0.8, axis=0)

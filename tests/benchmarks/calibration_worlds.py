@@ -1,7 +1,7 @@
 """Simulated tables on which the champion and every challenger are equally good, by symmetry.
 
 The target depends on three hidden causes. Each model measures them with noise of its own, drawn
-from one distribution. Handicapped champions get more noise, which gives challengers a real gain.
+from one distribution. The first model is the champion.
 """
 
 import zlib
@@ -11,18 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
+from ensembles.evaluation.folds import draw_holdout
 from ensembles.models.splits import Layout
 
-from .calibration_learners import knn, linear, tree
+from .calibration_learners import erratic, knn, linear, tree
+from .calibration_rules import trials_on
 
 CAUSES = 3
 NOISE = 0.5
-HANDICAPS = (1.0, 1.15, 1.3, 1.45, 1.6, 1.8, 2.1, 2.8)
-
-
-def shape_of(design):
-    """The folds and repeats in a name such as "5x3"."""
-    return tuple(map(int, design.split("x")))
 
 
 def mse(y, predicted):
@@ -44,7 +40,8 @@ class World:
     name: str
     learner: Callable
     metric: Callable = mse
-    rows: int = 200
+    # A fifth of the rows is the holdout.
+    rows: int = 250
     designs: tuple[str, ...] = ("5x3", "5x1", "3x1")
     groups: int = 0
     # The lag-one autocorrelation of time-ordered rows.
@@ -53,18 +50,11 @@ class World:
     spell: int = 30
     # Models see the causes exactly and differ only in useless columns.
     twins: bool = False
-    # The share of their noise that challengers have in common.
-    shared: float = 0.0
-    challengers: int = 20
-    handicaps: tuple[float, ...] = HANDICAPS[:1]
-    nested: bool = False
-
-    @property
-    def design(self):
-        return "ordered" if self.memory else "grouped" if self.groups else "shuffled"
+    # A factor on each model's noise.
+    handicaps: tuple[float, ...] = (1.0,) * 21
 
     def draw(self, rng):
-        """Features (champions, then challengers; rows; columns), the target and the layout."""
+        """Features (models, rows, columns), the target and the layout."""
         groups = None
         if self.groups:
             sizes = rng.lognormal(0, 0.5, self.groups)
@@ -80,16 +70,14 @@ class World:
                 return lfilter([1], [1, -memory], values)
             return values
 
-        causes, noise = normal(CAUSES), NOISE * normal(1 + self.challengers, CAUSES)
+        causes, noise = normal(CAUSES), NOISE * normal(len(self.handicaps), CAUSES)
         effects = np.ones((CAUSES, 1))
         if self.memory:
             # The relation drifts, and each model has good and bad spells.
             effects = effects + rng.normal(0, 0.5, (CAUSES, 1)) * np.linspace(-1, 1, self.rows)
             noise *= np.exp(0.25 * normal(len(noise), 1, memory=1 - 1 / self.spell))
         y = (effects * causes).sum(axis=0) + normal()
-        common = np.sqrt(self.shared) * NOISE * normal(CAUSES)
-        champions = noise[0] * np.array(self.handicaps)[:, None, None]
-        noise = np.concatenate([champions, common + np.sqrt(1 - self.shared) * noise[1:]])
+        noise *= np.array(self.handicaps)[:, None, None]
         x = causes + noise
         if self.twins:
             x = np.concatenate([np.broadcast_to(causes, noise.shape), 2 * noise], axis=1)
@@ -97,80 +85,37 @@ class World:
         layout = Layout(self.rows, labels, groups, np.arange(self.rows) if self.memory else None)
         return x.transpose(0, 2, 1).copy(), y if labels is None else 1.0 * labels, layout
 
-    def simulate(self, seed, number):
-        """One table's (models, folds) scores and mean fold sizes, for each design."""
+    def trials(self, seed, number):
+        """One table's trial for each design."""
         rng = np.random.default_rng([seed, zlib.crc32(self.name.encode()), number])
         x, y, layout = self.draw(rng)
-        result, done = {}, {}
-        for design in self.designs:
-            count, repeats = shape_of(design)
-            splits, scores = [], []
-            for repeat in range(repeats):
-                folds = layout.folds(count, repeat)
-                if (count, repeat) not in done:
-                    done[count, repeat] = [
-                        self.metric(y[test], self.learner(x, y, train, test))
-                        for train, test in folds
-                    ]
-                splits += folds
-                scores += done[count, repeat]
-            result[design] = np.transpose(scores)
-            result[f"{design} sizes"] = np.mean([list(map(len, s)) for s in splits], axis=0)
-        if self.nested:
-            folds = [layout.folds(5, repeat) for repeat in range(3)]
-            result["inner"] = np.concatenate([self._inner_scores(x, y, f) for f in folds]).T
-        return result
-
-    def _inner_scores(self, x, y, folds):
-        """For each fold, each challenger's cross-validated score within its training rows."""
-        x = x[len(self.handicaps) :]
-        inner = np.zeros((len(folds), len(x)))
-        for i, (train, first) in enumerate(folds):
-            for j, (_, second) in enumerate(folds[:i]):
-                predicted = self.learner(x, y, np.setdiff1d(train, second), np.r_[first, second])
-                inner[j] += self.metric(y[first], predicted[:, : len(first)])
-                inner[i] += self.metric(y[second], predicted[:, len(first) :])
-        return inner / (len(folds) - 1)
+        return trials_on(
+            layout,
+            draw_holdout(layout, 0.2),
+            self.designs,
+            lambda train, test: self.learner(x, y, train, test),
+            lambda rows, predicted: self.metric(y[rows], predicted),
+        )
 
 
-FORWARD = {"rows": 400, "designs": ("5x1", "8x1")}
-LONG = {**FORWARD, "rows": 3000, "memory": 0.7}
-SHUFFLED = World("Linear", linear, handicaps=HANDICAPS)
-ORDERED = World("Time order, linear", linear, memory=0.7, handicaps=HANDICAPS, **FORWARD)
+FORWARD = {"rows": 500, "designs": ("4x1", "5x1", "8x1")}
+LONG = {**FORWARD, "rows": 3750, "memory": 0.7}
 NULL_WORLDS = [
-    SHUFFLED,
+    World("Linear", linear),
     World("Linear, near twins", linear, twins=True),
+    World("Erratic fits", erratic, rows=2500, twins=True, designs=("5x1", "3x1")),
     World("Tree", tree),
     World("KNN", knn, designs=("5x3", "5x1", "3x1", "5x10", "10x3")),
     World("10% positives, linear, F1", linear, f1),
     World("10% positives, KNN, log loss", knn, log_loss),
     World("40 groups, KNN", knn, groups=40),
-    World("10 groups, linear", linear, groups=10, designs=("5x3",)),
-    ORDERED,
+    World("12 groups, linear", linear, groups=12, designs=("5x3",)),
+    World("Time order, linear", linear, memory=0.7, **FORWARD),
     World("Time order, tree", tree, memory=0.7, **FORWARD),
     World("Time order, KNN", knn, memory=0.9, spell=100, **FORWARD),
     World("Time order, fold-long spells", linear, spell=350, **LONG),
 ]
 # Past what the gate claims: one model can stay ahead for most of the tested period.
-BEYOND = World("Time order, spells of a third of the table", linear, spell=1000, **LONG)
-CORRELATED_WORLDS = [
-    World(
-        name,
-        learner,
-        designs=("5x3",),
-        shared=0.9,
-        challengers=10,
-        handicaps=HANDICAPS,
-        nested=True,
-    )
-    for name, learner in (("Ten linear", linear), ("Ten KNN", knn), ("Ten trees", tree))
-]
-
-
-def scores_of(world, seed, count, folder):
-    """`count` simulations, stacked. They are kept in `folder`, so rules are cheap to compare."""
-    path = folder / f"{world.name} {seed} {count}.npz"
-    if not path.exists():
-        runs = [world.simulate(seed, number) for number in range(count)]
-        np.savez(path, **{key: [run[key] for run in runs] for key in runs[0]})
-    return dict(np.load(path))
+BEYOND = World("Time order, long spells", linear, spell=1000, **LONG | {"designs": ("4x1",)})
+# The champion, a better idea, and five poor ones.
+IDEAS = World("Ideas", linear, rows=1500, designs=("5x1",), handicaps=(1.2, 1.0, *[1.45] * 5))

@@ -4,78 +4,79 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ensembles.gate.folds import judge_folds
 from ensembles.gate.ttest import corrected_ttest
 from ensembles.gate.verdict import Rule, Verdict
-
-CHAMPION = np.linspace(0.6, 0.8, 15)
-WOBBLE = np.tile([-0.01, 0, 0.01], 5)
-
-
-def ahead(gain, wobble=1):
-    return CHAMPION + gain + wobble * WOBBLE
-
-
-def judge(challengers, champion=CHAMPION, **options):
-    options = {"n_train": 400, "n_test": 100, "metric": "r2", "repeats": 3, **options}
-    return judge_folds(challengers, champion, **options)
+from tests.gate.samples import NOISE, judge, merits
 
 
 def random_field(seed):
     rng = np.random.default_rng(seed)
-    noise = rng.normal(size=15) + rng.uniform(0, 2, (6, 1)) * rng.normal(size=(6, 15))
-    return dict(zip("abcdef", CHAMPION + 0.01 * (noise + rng.uniform(-1, 4, (6, 1))), strict=True))
+    noise = rng.normal(size=(6, 8)) + rng.uniform(0, 2, (6, 1, 1)) * rng.normal(size=(6, 6, 8))
+    return dict(zip("abcdef", 0.01 * (noise + rng.uniform(-1, 1.5, (6, 1, 1))), strict=True))
 
 
-def test_a_win_reports_the_corrected_test():
-    verdict = judge({"vote": ahead(0.02)})
-    test = corrected_ttest(ahead(0.02), CHAMPION, 400, 100)
+def test_a_win_reports_the_textbook_test_of_the_fold_scores():
+    verdict = judge({"vote": NOISE + 0.02})
+    test = corrected_ttest(merits(NOISE + 0.02).folds, merits().folds, 400, 100)
     assert (verdict.t, verdict.p) == (test.t, test.p)
     assert (verdict.outcome, verdict.passed, verdict.comparison) == ("better", True, "refit")
-    assert verdict.notes[0] == "vote beat the champion by 0.02 in r2 (2.9%)."
+    figures = verdict.gain, verdict.champion_score, verdict.gain_percent
+    assert figures == pytest.approx((0.02, 0.7, 100 * 0.02 / 0.7))
 
 
 @pytest.mark.parametrize(
-    ("scores", "rule", "outcome", "words"),
+    ("gains", "rule", "outcome", "words"),
     [
-        (ahead(-0.03), Rule(), "worse", "lost to the champion"),
-        (ahead(0.002), Rule(), "inconclusive", "was not shown to beat"),
-        (ahead(0.002), Rule(equivalence=0.02), "equivalent", "is within 0.02 of"),
-        (ahead(0.002), Rule(equivalence=0.005), "inconclusive", "was not shown to beat"),
-        (ahead(0.03), Rule(margin=0.025), "inconclusive", "by more than 0.025"),
-        (CHAMPION + 1e-15, Rule(), "inconclusive", "identical"),
-        (CHAMPION, Rule(equivalence=0.01), "equivalent", "identical"),
+        (NOISE - 0.03, Rule(), "worse", "lost to the champion by 0.03 in r2 (4.3%)"),
+        (NOISE + 0.002, Rule(), "inconclusive", "was not shown to beat"),
+        (NOISE + 0.002, Rule(equivalence=0.02), "equivalent", "is within 0.02 of"),
+        (NOISE + 0.002, Rule(equivalence=0.005), "inconclusive", "was not shown to beat"),
+        (NOISE + 0.03, Rule(margin=0.025), "inconclusive", "by more than 0.025"),
+        (1e-15, Rule(), "inconclusive", "identical"),
+        (0.0, Rule(equivalence=0.01), "equivalent", "identical"),
     ],
 )
-def test_outcomes_that_keep_the_champion(scores, rule, outcome, words):
-    verdict = judge({"vote": scores}, rule=rule)
+def test_outcomes_that_keep_the_champion(gains, rule, outcome, words):
+    verdict = judge({"vote": gains}, rule=rule)
     assert (verdict.outcome, verdict.passed) == (outcome, False)
     assert words in verdict.reason
 
 
 def test_the_best_mean_among_winners_goes():
-    field = {"erratic": ahead(0.1, 30), "steady": ahead(0.02, 0.1), "good": ahead(0.04)}
+    field = {"erratic": 30 * NOISE + 0.1, "steady": NOISE / 10 + 0.02, "good": NOISE + 0.04}
     assert judge(field).challenger == "good"
-    assert judge({"flat": ahead(0.001), "erratic": field["erratic"]}).challenger == "erratic"
+    assert judge({"flat": NOISE + 0.001, "erratic": field["erratic"]}).challenger == "erratic"
 
 
-def test_a_failed_challenger_neither_wins_nor_stops_others():
-    broken = np.r_[ahead(0.2)[:-1], np.nan]
-    verdict = judge({"broken": broken, "good": ahead(0.04)})
+@pytest.mark.parametrize("part", [4, 5])
+def test_a_failed_fold_or_holdout_neither_wins_nor_stops_others(part):
+    broken = NOISE + 0.2
+    broken[part] = np.nan
+    verdict = judge({"broken": broken, "good": NOISE + 0.04})
     assert (verdict.challenger, verdict.passed) == ("good", True)
     assert [test.outcome for test in verdict.tests] == ["blocked", "better"]
-    for blocked in (judge({"broken": broken}), judge({}), judge({"good": ahead(0.5)}, broken)):
+    for blocked in (judge({"broken": broken}), judge({}), judge({"good": NOISE + 0.5}, broken)):
         assert (blocked.outcome, blocked.passed) == ("blocked", False)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_no_bound_contradicts_its_outcome(seed):
+    margin = 0.002 * (seed % 2)
+    verdict = judge(random_field(seed), rule=Rule(margin=margin), attempt=1 + seed % 3)
+    for test in verdict.tests:
+        low, high = test.bounds
+        assert low < test.gain < high
+        assert (test.outcome == "better") == (low > margin) == (test.p_adjusted <= 0.05)
+        assert (test.outcome == "worse") == (high < 0)
+
+
 @pytest.mark.parametrize("seed", range(10))
-def test_max_t_lies_between_p_and_holm_whatever_the_order(seed):
+def test_max_t_lies_between_a_lone_test_and_holm_whatever_the_order(seed):
     field = random_field(seed)
     verdict, holm = judge(field), judge(field, rule=Rule(correction="holm"))
     backwards = judge(dict(reversed(field.items()))).tests[::-1]
-    assert verdict == judge(field)
     for test, same, by_holm in zip(verdict.tests, backwards, holm.tests, strict=True):
-        assert min(test.p, 0.5) <= test.p_adjusted <= by_holm.p_adjusted
+        assert judge({"": field[test.name]}).p_adjusted <= test.p_adjusted <= by_holm.p_adjusted
         assert test.p_adjusted == pytest.approx(same.p_adjusted)
 
 
@@ -89,33 +90,43 @@ def test_dropping_challengers_never_helps(seed, correction):
         assert test.p_adjusted >= finished.p_adjusted * (1 - 1e-12)
 
 
+def test_a_tie_with_the_champion_is_no_try():
+    alone, beside = judge({"vote": NOISE + 0.012}), judge({"same": 0.0, "vote": NOISE + 0.012})
+    assert (beside.p_adjusted, beside.allowed_for) == (alone.p_adjusted, [])
+
+
 def test_later_attempts_need_more_evidence():
-    first, third = (judge({"vote": ahead(0.012)}, attempt=attempt) for attempt in (1, 3))
+    first, third = (judge({"vote": NOISE + 0.012}, attempt=attempt) for attempt in (1, 3))
     assert (first.passed, third.passed) == (True, False)
     assert third.p_adjusted == pytest.approx(9 * first.p_adjusted)
     assert third.detectable > first.detectable
-    assert "a third attempt" in third.reason
+    assert third.allowed_for == ["a third attempt"]
 
 
-def test_groups_and_time_need_more_evidence():
-    shuffled, grouped, ordered = (
-        judge({"vote": ahead(0.012)}, design=design).p_adjusted
-        for design in ("shuffled", "grouped", "ordered")
-    )
-    assert shuffled < grouped < ordered
-
-
-def test_endless_repeats_buy_nothing():
-    gains = np.tile(WOBBLE + 0.0085, 20)
-    assert corrected_ttest(gains, 0 * gains, 4, 1).p < 0.025
-    assert not judge({"vote": gains}, 0 * gains, repeats=60).passed
+@pytest.mark.parametrize("gain", [0.004, -0.004])
+def test_the_rows_needed_would_settle_it(gain):
+    verdict = judge({"vote": NOISE + gain})
+    assert verdict.outcome == "inconclusive"
+    more = judge({"vote": NOISE * np.sqrt(600 / (600 + verdict.rows_needed)) + gain})
+    assert (more.outcome, more.rows_needed) == ("better" if gain > 0 else "worse", None)
+    assert more.detectable == pytest.approx(abs(gain), rel=0.05)
 
 
 def test_a_verdict_survives_strict_json():
     verdict = replace(judge(random_field(0)), promoted_version=2)
     assert Verdict.from_dict({**json.loads(json.dumps(verdict.to_dict())), "new": 1}) == verdict
-    for odd in (judge({"a": CHAMPION + 0.1, "b": CHAMPION * np.nan}), Verdict.blocked("Why.")):
+    for odd in (judge({"a": 0.1, "b": np.nan}), Verdict.blocked("Why.")):
         record = json.loads(json.dumps(odd.to_dict(), allow_nan=False))
         assert record["t"] is None
         assert np.isnan(Verdict.from_dict(record).t)
         assert Verdict.from_dict(record).to_dict() == record
+
+
+def test_a_record_from_before_notes_and_bounds_is_read():
+    figures = {"gain": 0.5, "interval": [0.1, 0.9], "t": 3.0, "p": 0.01, "p_adjusted": 0.02}
+    test = {"name": "a", "p_two_sided": 0.02, "outcome": "better", **figures}
+    verdict = Verdict.from_dict(
+        {"outcome": "better", "reason": "a won.", "tests": [test]} | figures
+    )
+    assert (verdict.reason, verdict.interval, verdict.tests[0].gain) == ("a won.", (0.1, 0.9), 0.5)
+    assert np.isnan([*verdict.bounds, *verdict.tests[0].bounds]).all()
