@@ -57,14 +57,16 @@ def predict_rows(problem: Problem, model: LoggedModel, rows: np.ndarray) -> Pred
 
 def predict_table(model: LoggedModel, classes: np.ndarray | None, X: Any) -> Prediction:
     # Loaded first, because a model that does not load is an error and not a verdict.
-    loaded = model.predictor
+    loaded, served = model.predictor, model.served
     try:
         with warnings.catch_warnings(action="ignore"):
-            if model.served and isinstance(frame := as_frame(X), pd.DataFrame):
-                X = model.served.inputs.typed(model.served.inputs.exact(frame))
+            if served and isinstance(frame := as_frame(X), pd.DataFrame):
+                X = served.inputs.typed(served.inputs.exact(frame))
             if loaded is model.estimator:
                 return predict_raw(loaded, X, classes)
             return as_prediction(model.serve(X), classes)
+    except (MemoryError, OSError):
+        raise
     except Exception as error:  # Somebody else's code.
         raise Incomparable(f"it cannot predict these rows ({describe_error(error)})") from None
 

@@ -55,6 +55,7 @@ def champion(features=X, target=y, model=STUMP, **changes):
         "columns": list(features),
         "provenance": Provenance.of(features, {}),
         "about": {"format": 1},
+        "served": None,
         "number": 1,
         "flavor": "sklearn",
         "sklearn_version": None,

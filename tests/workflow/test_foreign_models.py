@@ -26,7 +26,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembles import AutoEnsembleRegressor, UserError, challenge
-from ensembles.workflow import challenging
+from ensembles.workflow import finalists
 from tests.support import aliases, numbers, stages, write_study
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -329,14 +329,14 @@ def test_a_winner_must_answer_in_the_champions_kind(client):
 
 def test_a_challenger_whose_champion_changed_is_tested_again(client, monkeypatch):
     crown(client, stump())
-    register = challenging.register
+    register = finalists.register
 
     def after_a_rival(*arguments):
-        monkeypatch.setattr(challenging, "register", register)
+        monkeypatch.setattr(finalists, "register", register)
         assert challenge(Ridge(), X, y, name="m").promoted_version == 2
         return register(*arguments)
 
-    monkeypatch.setattr(challenging, "register", after_a_rival)
+    monkeypatch.setattr(finalists, "register", after_a_rival)
     verdict = challenge(KNeighborsRegressor(), X, y, name="m")
     assert verdict.outcome == "worse" and "version 2" in verdict.reason
     assert stages(client, "m") == {1: "Archived", 2: "Production", 3: "Staging"}
