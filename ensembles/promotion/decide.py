@@ -1,6 +1,5 @@
 """The decision: which comparison is fair, who wins it, and whether anything objects."""
 
-import shlex
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,12 +10,13 @@ from ..evaluation.result import Result
 from ..evaluation.runner import OUT_OF_TIME
 from ..gate.verdict import Verdict
 from ..models.metrics import Prediction
+from ..tracking.loading import LoggedModel
 from .case import Case
-from .fairness import why_no_fair_refit, why_win_is_doubtful
+from .fairness import keeps_its_rows, why_no_fair_refit, why_win_is_doubtful
 from .guardrails import broken_guardrail, measure_guardrails
 from .judging import Pairing, fold_merits, judge_pairing, judge_refits, lacks_probabilities
-from .outcome import HELD
-from .refresh import findings_on, judge_refresh, why_no_refresh
+from .outcome import HELD, command
+from .refresh import findings_on, judge_refresh, rows_to_wait_for, why_no_refresh
 from .served import inputs_of, predict_rows, unseen_by
 from .succession import changed_terms, lost_terms
 
@@ -134,11 +134,12 @@ def _on_unseen_rows(case: Case, why: str) -> Verdict:
     if name is None:
         return _blocked(case, "No challenger finished.")
     if champion and champion.provenance is None:
-        adopt = shlex.join(["ensembles", "adopt", "--name", problem.name, "--trained-on", "TABLE"])
-        return _blocked(case, f"{why}.", f"Its training rows are unknown: run `{adopt}`.")
+        adopt = command("adopt", problem.name, "--trained-on", "TABLE")
+        return _blocked(case, f"{why}.", f"Its training rows are unknown: run {adopt}.")
     if case.as_logged and case.as_logged.provenance is None:
         return _blocked(case, f"{why}.", "Its training rows are unknown: add --trained-on TABLE.")
-    pairing = _unseen_pairing(case, name)
+    served = champion is not None and not _has_seen_it_all(case)
+    pairing = _unseen_pairing(case, name, champion if served else None)
     if pairing is None:
         advice = "Add new rows" if len(problem.folds.holdout) else "That takes a holdout"
         return _blocked(case, f"{why}, and no row is new to both models.", f"{advice}, or --test.")
@@ -147,12 +148,23 @@ def _on_unseen_rows(case: Case, why: str) -> Verdict:
         return _blocked(case, f"{why}, and one model gives no probabilities.", "Change the metric.")
     verdict = judge_pairing(problem, case.rule, name, pairing, case.attempt)
     met = f"{why}, so the fitted models met on {len(pairing.rows):,} unseen rows."
+    if champion and not served:
+        met += " The champion has seen those, so its refit without them stood in."
     return _vetted(case, verdict.adding(met), pairing)
 
 
-def _unseen_pairing(case: Case, name: str) -> Pairing | None:
-    """Both sides' predictions for the rows that neither has seen, if there are any."""
-    problem, champion, logged = case.problem, case.champion, case.as_logged
+def _has_seen_it_all(case: Case) -> bool:
+    """Whether a fitted challenger can only meet the champion's refit, which must be a fair one."""
+    problem, champion = case.problem, case.champion
+    if not (case.as_logged and champion and case.refit.holdout):
+        return False
+    too_few = unseen_by(problem, champion).sum() < rows_to_wait_for(problem)
+    return bool(too_few and champion.about and keeps_its_rows(problem, champion))
+
+
+def _unseen_pairing(case: Case, name: str, champion: LoggedModel | None) -> Pairing | None:
+    """Both sides' predictions for rows that neither has seen. No `champion` means the refit."""
+    problem, logged = case.problem, case.as_logged
     holdout = problem.folds.holdout
     if logged:
         unseen = unseen_by(problem, logged)
@@ -183,10 +195,7 @@ def _vetted(case: Case, verdict: Verdict, pairing: Pairing) -> Verdict:
     result = case.challengers.get(name, case.refit)
     objection = broken_guardrail(rails, result, measure_guardrails(case.problem, rails, pairing))
     if objection := objection or case.objection(name):
-        override = "`ensembles promote --force --reason TEXT` overrides this."
-        return replace(verdict, outcome="blocked", passed=False).adding(
-            f"But {objection}.", override
-        )
+        return replace(verdict, outcome="blocked", passed=False).adding(f"But {objection}.")
     return verdict
 
 

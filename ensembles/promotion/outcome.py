@@ -1,11 +1,17 @@
 """Telling, in a verdict, what became of it in the registry and what to do next."""
 
+import shlex
 from dataclasses import replace
 
 from ..gate.verdict import Verdict
 from ..studies.schema import CHAMPION
 
 HELD = "Held"
+
+
+def command(verb: str, name: str, *options: str) -> str:
+    """A command for the registered model `name`, quoted so that it pastes into a shell."""
+    return f"`{shlex.join(['ensembles', verb, '--name', name, *options])}`"
 
 
 def to_stage(verdict: Verdict) -> str | None:
@@ -15,9 +21,9 @@ def to_stage(verdict: Verdict) -> str | None:
 
 
 def with_outcome(
-    verdict: Verdict, version: int | None, champion: int | None, promote: bool
+    verdict: Verdict, name: str, version: int | None, champion: int | None, promote: bool
 ) -> Verdict:
-    """The verdict with its headline. `version` is the challenger's, if it was registered."""
+    """The verdict with its headline and next step. `version` is the challenger's, if it was registered."""
     refresh = verdict.challenger == CHAMPION
     if promote:
         archived = [f"Version {champion} is archived."] if champion else []
@@ -29,12 +35,17 @@ def with_outcome(
     ]
     if version not in (None, champion):
         who = "The retrained model" if refresh else verdict.challenger
-        waiting = ", awaiting `ensembles promote`" if verdict.passed else ""
-        notes.insert(0, f"{who} is version {version}, in Staging{waiting}.")
-        if champion and verdict.outcome == "inconclusive" and not verdict.passed:
-            notes.append("`ensembles evaluate` can collect the evidence from later rows.")
-    if not (champion or verdict.passed):
-        notes.append("A study's `baseline` or `ensembles promote --force` sets a champion anyway.")
+        notes.insert(0, f"{who} is version {version}, in Staging.")
+        force = command("promote", name, "--force", "--reason", "TEXT")
+        if verdict.passed:
+            notes.append(f"Approve it with {command('promote', name)}.")
+        elif champion is None:
+            notes.append(f"A study's `baseline`, or {force}, sets a champion anyway.")
+        elif verdict.outcome == "inconclusive":
+            evaluate = command("evaluate", name, "--data", "TABLE")
+            notes.append(f"{evaluate} can collect the evidence from later rows.")
+        elif verdict.outcome == "blocked" and verdict.comparison != "none":
+            notes.append(f"{force} overrides this.")
     headline = HELD if verdict.headline == HELD else "Not promoted"
     if verdict.repeated and verdict.passed and version is None:
         headline = "Already promoted"

@@ -4,7 +4,6 @@ Unlike a challenger, it gets the benefit of the doubt: it passes unless it is sh
 """
 
 import json
-import shlex
 from dataclasses import replace
 from functools import partial
 
@@ -21,6 +20,7 @@ from .checks import check_rows
 from .checks_profile import Profile
 from .fairness import keeps_its_rows, why_no_refit
 from .judging import Pairing, judge_pairing
+from .outcome import command
 from .served import inputs_of, new_to, predict_rows, predict_table
 
 
@@ -51,8 +51,8 @@ def why_no_refresh(case: Case) -> list[str] | None:
     if champion is None or not case.gate.refresh or case.as_logged or why_no_refit(champion):
         return []
     if champion.provenance is None:
-        adopt = shlex.join(["ensembles", "adopt", "--name", problem.name, "--trained-on", "TABLE"])
-        return [f"The champion is refreshed only once its training rows are known: run `{adopt}`."]
+        adopt = command("adopt", problem.name, "--trained-on", "TABLE")
+        return [f"The champion is refreshed only once its training rows are known: run {adopt}."]
     count, needed = new_to(problem, champion).sum(), rows_to_wait_for(problem)
     if count < needed:
         return [f"A refresh waits for {needed} new rows; there are {count}."] if count else []

@@ -27,7 +27,7 @@ from ..data.provenance import Provenance
 from ..errors import UserError
 from ..evaluation.jobs import describe_error
 from ..models.table import as_frame
-from .connection import redact
+from .connection import is_denied, redact
 from .layout import PROVENANCE_TAG
 from .packaging import CODE, FORMAT, METADATA_KEY, PROVENANCE_FILE
 from .pickling import import_copies
@@ -59,6 +59,8 @@ class LoggedModel:
             folder = Path(download_artifacts(self.uri, dst_path=self._scratch))
             (folder / "MLmodel").stat()
         except (MlflowException, OSError) as error:
+            if is_denied(error):
+                raise
             message = f"Cannot fetch the model {self.uri} ({describe_error(error)})."
             raise Unloadable(redact(f"{message} Check its address.")) from None
         return folder

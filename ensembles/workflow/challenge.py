@@ -99,7 +99,7 @@ def _challenge_once(
     versions = [finalists.register(to_stage(one)) for one in (*staged, verdict)]
     number = versions[-1] and versions[-1].number
     promote = promote and number != against
-    reported = with_outcome(verdict, number, against, promote)
+    reported = with_outcome(verdict, problem.name, number, against, promote)
     decision = write_evidence(finalists, label, run_id, reported)
 
     # 5. Record the verdict and move the stages. A challenger that led but did not win goes to

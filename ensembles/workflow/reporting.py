@@ -56,5 +56,6 @@ def replay(workspace: Workspace, earlier: Event | None, champion: int | None) ->
         workspace.registry.promote(earlier.version)
     else:
         verdict = replace(verdict, notes=["This input was judged before.", *notes])
-    verdict = with_outcome(verdict, earlier.version if waiting else None, champion, promote)
+    version = earlier.version if waiting else None
+    verdict = with_outcome(verdict, tracker.name, version, champion, promote)
     return replace(decision, verdict=verdict)

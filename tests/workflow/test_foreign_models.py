@@ -211,8 +211,8 @@ def test_a_verdict_is_not_replayed_for_another_scorer_of_the_same_name(client):
     crown(client, stump())
     options = {"name": "m", "cv": 5}
     assert challenge(Ridge(), X, y, scoring=make_scorer(r2_score), promote=False, **options).passed
-    upside_down = make_scorer(r2_score, greater_is_better=False)
-    assert challenge(Ridge(), X, y, scoring=upside_down, **options).outcome == "worse"
+    lenient = make_scorer(r2_score, force_finite=False)
+    assert not challenge(Ridge(), X, y, scoring=lenient, promote=False, **options).repeated
 
 
 def test_a_model_of_another_target_does_not_replace_the_champion(command, tmp_path):
@@ -258,11 +258,11 @@ def test_unusual_inputs_can_win(client, case):
     assert verdict.promoted_version, verdict.reason
 
 
-def test_retraining_needs_a_refresh_margin_and_no_loss_beyond_it(client):
+def test_retraining_on_other_rows_needs_a_win_or_no_loss_beyond_a_margin(client):
     model = LinearRegression(n_jobs=-1)
     challenge(model, *numbers(600, seed=1), name="m")
     tie = challenge(model, X, y, name="m")
-    assert not tie.passed and "refresh margin" in tie.reason
+    assert not tie.passed and "had to win" in tie.reason
     spoiled = y.copy()
     spoiled[:480] += 1
     assert not challenge(
@@ -316,7 +316,7 @@ def test_a_winner_must_take_the_champions_inputs(client):
     assert "which the table lacks" in challenge(Ridge(), X.drop(columns="a"), y, name="m").reason
 
 
-def test_a_winner_must_answer_in_the_champions_kind(client):
+def test_a_winner_answers_in_the_champions_kind(client):
     X, labels = numbers(classes=3)
     crown(
         client,
@@ -324,7 +324,8 @@ def test_a_winner_must_answer_in_the_champions_kind(client):
         pyfunc_predict_fn="predict_proba",
     )
     verdict = challenge(LogisticRegression(), X, labels, name="m")
-    assert verdict.outcome == "blocked" and "3 values a row" in verdict.reason
+    assert verdict.promoted_version == 2
+    assert mlflow.pyfunc.load_model("models:/m@champion").predict(X).shape == (300, 3)
 
 
 def test_a_challenger_whose_champion_changed_is_tested_again(client, monkeypatch):
@@ -339,7 +340,7 @@ def test_a_challenger_whose_champion_changed_is_tested_again(client, monkeypatch
     monkeypatch.setattr(finalists, "register", after_a_rival)
     verdict = challenge(KNeighborsRegressor(), X, y, name="m")
     assert verdict.outcome == "worse" and "version 2" in verdict.reason
-    assert stages(client, "m") == {1: "Archived", 2: "Production", 3: "Staging"}
+    assert aliases(client, "m") == {"champion": 2, "challenger": max(stages(client, "m"))}
 
 
 def test_any_logged_model_can_challenge(command, client, tmp_path):

@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 
 from ensembles import challenge, compare
 from tests.support import aliases, numbers, stages, write_study
@@ -101,16 +100,17 @@ def test_a_dry_run_registers_nothing_spends_nothing_and_shows_no_holdout(command
 
 
 def profit(actual, predicted):
-    return np.mean(10 * (actual & predicted) - (~actual & predicted))
+    return np.mean(4 * (actual & predicted) - 1 * (~actual & predicted))
 
 
 def test_a_scorer_is_inherited_and_changed_only_when_asked(client):
     X, y = numbers(600)
-    eager = DecisionTreeClassifier(max_depth=2, class_weight={True: 10, False: 1})
+    eager = LogisticRegression(class_weight={True: 4, False: 1})
     scorer = make_scorer(lambda actual, predicted: profit(actual, predicted))
     assert challenge(eager, X, y > 2, scoring=scorer, **QUICK).promoted_version == 1
     silent = challenge(LogisticRegression(), X, y > 2, **QUICK)
-    assert silent.metric != "log_loss" and silent.comparison == "refit" and not silent.passed
+    assert silent.metric != "log_loss" and silent.comparison == "refit"
+    assert not silent.passed
     asked = challenge(LogisticRegression(), X, y > 2, scoring="log_loss", **QUICK)
     assert asked.promoted_version and "changes the contract's metric" in asked.reason
 

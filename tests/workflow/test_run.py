@@ -60,7 +60,7 @@ def test_a_win_moves_stage_and_alias_and_logs_everything(command, client, tmp_pa
 
 def test_a_loss_leaves_production_alone_and_stages_the_challenger(command, client, tmp_path):
     out = command("run", "--study", write_study(tmp_path, **NO_WIN))
-    assert "version 2 in Staging and version 1 stays in Production" in out
+    assert "version 2, in Staging. Version 1 stays in Production" in out
     assert stages(client, "toy") == {1: "Production", 2: "Staging"}
     assert aliases(client, "toy") == {"champion": 1, "challenger": 2}
     assert client.get_model_version("toy", "2").tags["ensembles.outcome"] == "worse"
@@ -129,7 +129,7 @@ def test_a_time_limit_drops_the_slow_and_still_pays_for_them(command, tmp_path):
 
 def test_approval_rollback_and_history(command, client, tmp_path):
     study = write_study(tmp_path)
-    assert "awaiting `ensembles promote`" in command("run", "--study", study, "--no-promote")
+    assert "`ensembles promote --name toy`" in command("run", "--study", study, "--no-promote")
     assert aliases(client, "toy")["champion"] == 1
     assert "version 2 promoted in place of version 1" in command("promote", "--name", "toy")
     command("rollback", "--name", "toy", "--reason", "[bold]complaints")
