@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..errors import UserError
 from .assembly import SourceTable
-from .names import find, listed
+from .names import listed, match
 from .roles import Roles
 
 
@@ -15,7 +15,7 @@ def conform(
 ) -> SourceTable:
     """The test table with the training table's column names and types."""
     name = test.reading.name
-    spelled = {found: column for column in train.frame if (found := find(column, test.frame))}
+    spelled = {found: column for column, found in match(train.frame, list(test.frame)).items()}
     frame = test.frame[list(spelled)].rename(columns=spelled)
     measured = [*features, *filter(None, [roles.time, roles.weight])]
     if lacking := [c for c in (*measured, roles.target, roles.group) if c and c not in frame]:
@@ -33,6 +33,7 @@ def conform(
 
 
 def stack(train: SourceTable, test: SourceTable) -> SourceTable:
+    """The training rows with the test rows below them."""
     if test.frame.empty:
         raise UserError(f"The test table {test.reading.name} has no row with a target. Add them.")
     frame = pd.concat([train.frame, test.frame], ignore_index=True)

@@ -31,7 +31,7 @@ _CELL_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Grid:
-    """Where a row falls, such that saving it with fewer digits hardly moves it.
+    """A way to hash rows so that saving them with fewer digits seldom changes a hash.
 
     Text, dates and whole numbers must match exactly. The `fractional` columns are scaled,
     projected on a few fixed axes, and cut into cells.
@@ -76,7 +76,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Provenance:
-    """One hash for each training row's features, and for each value of each ID or group column."""
+    """What a model was trained on, as hashes of its rows and of its IDs and groups."""
 
     columns: Columns
     grid: Grid

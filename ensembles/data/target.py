@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..errors import UserError
 from .findings import Finding
 from .limits import check_classes
-from .names import fold, listed
+from .names import fold, listed, option
 from .spec import Task
 
 # Whole numbers with at most this many values, such as grades, are taken for classes.
@@ -19,6 +19,7 @@ _NO_LABEL = ["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", "?"]
 
 
 def has_target(values: pd.Series) -> np.ndarray:
+    """For each row, whether its target has a value."""
     if values.dtype != "str":
         return values.notna().to_numpy()
     others = values[~values.isin(_NO_LABEL)].dropna().drop_duplicates()
@@ -29,6 +30,7 @@ def has_target(values: pd.Series) -> np.ndarray:
 
 
 def choose_task(values: pd.Series, given: Task | None) -> tuple[Task, list[Finding]]:
+    """Decide between classification and regression, unless the study has, and say why."""
     name = str(values.name)
     distinct = values.nunique()
     if values.dtype.kind == "f" and np.isinf(values).any():
@@ -74,7 +76,7 @@ def class_labels(
         if len(forms) > 1 and label.isalpha() and len(label) <= 2 and fold(label) != "no":
             raise UserError(
                 f"The target {name!r} has the labels {usual!r} and {label!r}. Spell them alike, "
-                f"or, if they are different classes, pass --accept {name}."
+                f"or, if they are different classes, pass {option('--accept', [name])}."
             )
         message = f"The label {label!r} ({counts[label]:,}×) is counted as {usual!r}."
         findings.append(Finding("labels", message, [name]))

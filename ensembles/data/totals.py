@@ -12,6 +12,7 @@ _LABEL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\b.{0,
 
 
 def refuse_totals(frame: pd.DataFrame, cells: Cells) -> None:
+    """Raise if the last row is the sum or the mean of the rows above it."""
     if len(frame) < 3:
         return
     last = frame.iloc[-1]

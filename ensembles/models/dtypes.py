@@ -123,7 +123,7 @@ class Dtype:
             return values
         cells = pa.array(values, from_pandas=True)
         # 2.5 stays a float in a column of integers.
-        with suppress(pa.ArrowInvalid):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if not pa.types.is_boolean(self.declared.pyarrow_dtype) or cells.type != pa.float64():
                 cells = cells.cast(self.declared.pyarrow_dtype)
             elif set(cells.to_pylist()) <= {0, 1, None}:

@@ -14,7 +14,7 @@ from . import cells
 from .categories import Categories
 from .dtypes import Dtype
 from .spelling import DATE, DURATION, LOST_WORDS, NUMBER, TEXT, Spelling, Unreadable
-from .table import is_arrow_table, is_nested, kind_of, naming, pick_columns
+from .table import as_frame, is_arrow_table, is_nested, kind_of, naming, pick_columns
 
 
 @dataclass(frozen=True)
@@ -155,11 +155,14 @@ class Inputs:
 
         Raises ValueError, naming the column and the cell, for a value that is not certain.
         """
-        if not (isinstance(raw, pd.DataFrame) and self.columns):
+        raw = as_frame(raw)
+        if not isinstance(raw, pd.DataFrame):
             return raw
+        if not self.columns:
+            return raw.to_numpy()
         numeric = self.container is np.ndarray and self.schema.kind in "biuf"
         if numeric and (values := raw.to_numpy()).dtype.kind in "biuf":
-            values = self.columns[0].dtype.numbers(values)
+            values = self.columns[0].dtype.numbers(values[:, : len(self.columns)])
             return values if self.dimensions == 2 else values.ravel()
         typed = {}
         for (name, one), column in zip(self.columns.items(), self._picked(raw), strict=True):
@@ -185,9 +188,10 @@ class Inputs:
         labelled = self.container is not np.ndarray and {*names} <= {*map(str, raw.columns)}
         if self.named or labelled:
             return pick_columns(raw, names)
-        if raw.shape[1] != len(names):
+        if raw.shape[1] < len(names):
             raise ValueError(f"The model takes {len(names)} columns, not {raw.shape[1]}.")
-        return [column for _, column in raw.items()]
+        # Columns without names go by place, and as in MLflow any further ones are ignored.
+        return [column for _, column in raw.items()][: len(names)]
 
     def _contained(self, frame: pd.DataFrame) -> Any:
         if isinstance(self.schema, pa.Schema):

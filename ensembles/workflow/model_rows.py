@@ -14,6 +14,7 @@ from ..data.reading import Reading, TableReader, interpret
 from ..data.sources import Source, fetch, read_cells, read_chunks
 from ..data.spec import ReadOptions
 from ..errors import UserError
+from ..models.spelling import Spelling
 from ..tracking.loading import LoggedModel
 from ..tracking.signature import stored_spelling
 
@@ -27,7 +28,7 @@ def read_for(
     """
     source = fetch(source)
     options = _options(model, source)
-    cells = read_cells(source, options)
+    cells = read_cells(source, options, _code_page(model))
     target = model.about.get("target")
     if target and is_classifier(model.estimator):
         text = [*text, target]
@@ -62,8 +63,8 @@ def _inputs_in(cells: Cells, model: LoggedModel) -> dict[str, str]:
     return found
 
 
-def _spelling(model: LoggedModel) -> dict[str, Any]:
-    return stored_spelling(model.about, model.signature and model.signature.inputs)
+def _spelling(model: LoggedModel) -> dict[str, Spelling]:
+    return stored_spelling(model.about, model.signature.inputs if model.signature else None)
 
 
 def _code_page(model: LoggedModel) -> str | None:
