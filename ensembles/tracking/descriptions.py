@@ -21,7 +21,7 @@ _CROWNED = {
     "restoration": "Restored",
     "adoption": "Adopted as the champion",
 }
-_USAGE = "To call it on a DataFrame or on a table's file:"
+_USAGE = "To call it from Python, with a DataFrame:"
 
 
 def headline(event: Event) -> str:
@@ -77,7 +77,8 @@ def about_model(name: str) -> str:
 def _usage(name: str, uri: str, option: str) -> str:
     # Indented and not fenced, so that nothing in a name can end the block.
     return (
-        f"{_USAGE}\n\n    mlflow.pyfunc.load_model({uri!r}).predict(rows)\n"
+        f"{_USAGE}\n\n    mlflow.pyfunc.load_model({uri!r}).predict(rows)\n\n"
+        "From a shell, with a table's file:\n\n"
         f"    ensembles predict --name {shlex.quote(name)}{option} --data rows.csv"
     )
 

@@ -24,17 +24,17 @@ def test_each_version_opens_with_what_last_happened_to_it_in_plain_text(client):
     assert paragraphs(client, 3)[1].startswith("Before that: Promoted, replacing version 1. When")
     registry.rollback()
     assert paragraphs(client, 3)[0] == "Restored by a rollback, replacing version 4."
-    assert [len(paragraphs(client, number)) for number in (1, 2, 3, 4)] == [5] * 4
+    assert [len(paragraphs(client, number)) for number in (1, 2, 3, 4)] == [7] * 4
 
 
 def test_a_version_links_to_its_report_and_shows_how_to_call_it(client):
     registry, run_id = with_champion(client), client.create_run("0").info.run_id
     verdict = WON | {"headline": "Promoted", "reason": "Promoted. It won."}
     challenge(registry, 2, verdict, run_id=run_id)
-    _, status, own, _, usage = paragraphs(client, 2)
+    _, status, own, _, python, _, shell = paragraphs(client, 2)
     link = f"[Report](#/experiments/0/runs/{run_id}/artifacts/report.html)"
     assert status.startswith(f"It won. {link}") and own == "Ridge."
-    assert "load_model('models:/m/2')" in usage and "predict --name m --version 2" in usage
+    assert "load_model('models:/m/2')" in python and "predict --name m --version 2" in shell
     assert "models:/m@champion" in client.get_registered_model("m").description
 
 
