@@ -23,7 +23,7 @@ def to_stage(verdict: Verdict) -> str | None:
 def with_outcome(
     verdict: Verdict, name: str, version: int | None, champion: int | None, promote: bool
 ) -> Verdict:
-    """The verdict with its headline and next step. `version` is the challenger's, if it was registered."""
+    """The verdict with its headline and next step. `version` is the challenger's, if it has one."""
     refresh = verdict.challenger == CHAMPION
     if promote:
         archived = [f"Version {champion} is archived."] if champion else []
