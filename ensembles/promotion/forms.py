@@ -11,7 +11,7 @@ from ..models.answers import Form
 from ..models.sample import Sample
 from ..models.table import as_frame
 from ..tracking.loading import LoggedModel
-from ..tracking.packaging import Interface
+from ..tracking.packaging import Interface, that_admit
 from .served import inputs_of
 
 ROWS_ASKED = 200
@@ -20,7 +20,10 @@ ROWS_ASKED = 200
 def interface_of(problem: Problem, champion: LoggedModel) -> Interface | None:
     """What a winner inherits from the champion. None if its answers cannot be understood."""
     form, signature = form_of(problem, champion), champion.signature
-    return form and Interface(signature and signature.inputs, signature and signature.outputs, form)
+    if form is None or signature is None:
+        return form and Interface(None, None, form)
+    X = as_frame(inputs_of(problem, champion).table.raw())
+    return Interface(that_admit(signature.inputs, X), signature.outputs, form)
 
 
 def typical_request(problem: Problem, model: LoggedModel) -> Sample:

@@ -9,6 +9,7 @@ from typing import Any
 
 import mlflow
 import numpy as np
+import pandas as pd
 import sklearn
 import yaml
 from mlflow.models import Model, ModelSignature
@@ -61,6 +62,31 @@ class Interface:
     inputs: Schema | None
     outputs: Schema | None
     form: Form
+
+
+def that_admit(inputs: Schema | None, X: Any) -> Schema | None:
+    """A champion's declared inputs, less those whose type is too narrow for today's rows."""
+    if inputs is None or not hasattr(X, "shape"):
+        return inputs
+    if inputs.is_tensor_spec():
+        fits = isinstance(X, pd.DataFrame) or np.can_cast(
+            X.dtype, inputs.inputs[0].type, "same_kind"
+        )
+        return inputs if fits else None
+    if not (inputs.has_input_names() and isinstance(X, pd.DataFrame)):
+        return inputs
+    X = X.rename(columns=str)
+    kept = [one for one in inputs.inputs if _admits(one.type, X[str(one.name)])]
+    return Schema(kept) if kept else None
+
+
+def _admits(declared: Any, column: pd.Series) -> bool:
+    numeric = pd.api.types.is_numeric_dtype(column)
+    if declared in (DataType.long, DataType.integer):
+        return numeric and bool((column.astype(float) % 1 == 0).all())
+    if declared == DataType.boolean:
+        return pd.api.types.is_bool_dtype(column) and not column.hasnans
+    return numeric or declared not in (DataType.double, DataType.float)
 
 
 def save_model(
@@ -127,7 +153,7 @@ def _write_pickles(
     modules = dump(estimator, folder / MODEL_FILE, candidate.recipe.modules)
     modules |= dump(Call(Served, (inputs, answers, marker)), folder / SERVED_FILE)
     copy_code(folder / CODE, modules)
-    (folder / CODE / marker).write_text(f"{SERVED_FILE} finds {MODEL_FILE} by this file's name.\n")
+    (folder / marker).write_text(f"{SERVED_FILE} finds {MODEL_FILE} by this file's name.\n")
     pins = [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
     _write_environment(folder, pins)
 

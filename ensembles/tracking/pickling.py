@@ -75,7 +75,8 @@ def import_copies(folder: Path) -> None:
 @cache
 def _lasting_folder() -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory(prefix="ensembles-")
-    sys.path.append(folder.name)
+    # First, since MLflow leaves the folders of models that are long gone on the path.
+    sys.path.insert(0, folder.name)
     return folder
 
 

@@ -4,6 +4,7 @@
 the scikit-learn loader opens a pickled `Served`, and obeys MLflow's switches in doing so.
 """
 
+import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -18,14 +19,14 @@ MODEL_FILE, SERVED_FILE = "model.pkl", "served.pkl"
 class Served:
     """An estimator that takes raw rows and callers' parameters. Other attributes are its own.
 
-    The estimator is not pickled a second time. It is read from beside the model's code folder,
-    which MLflow has put on `sys.path` and which holds a file named `marker`.
+    The estimator is not pickled a second time. It is read from the model's folder, which holds
+    a file named `marker`, and whose code folder MLflow has put on `sys.path`.
     """
 
     def __init__(self, inputs: Any, answers: Any, marker: str) -> None:
         self.inputs, self.answers = inputs, answers
-        code = next(Path(folder) for folder in sys.path if Path(folder, marker).is_file())
-        self.model = pickle.loads((code.resolve().parent / MODEL_FILE).read_bytes())
+        folder = next(Path(code).parent for code in sys.path if _is_beside(code, marker))
+        self.model = pickle.loads((folder / MODEL_FILE).read_bytes())
 
     def __call__(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         try:
@@ -43,3 +44,8 @@ class Served:
 
     def _on_raw_rows(self, method: Callable[..., Any]) -> Callable[..., Any]:
         return lambda X, *more, **options: method(self.inputs.typed(X), *more, **options)
+
+
+def _is_beside(code: str, marker: str) -> bool:
+    # Unlike Path.is_file, this does not raise for a folder that may not be read.
+    return os.access(Path(code).parent / marker, os.F_OK)

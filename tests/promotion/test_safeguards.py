@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from ensembles.promotion.forms import interface_of
 from ensembles.promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new_inputs
@@ -17,6 +18,7 @@ from ensembles.tracking.loading import LoggedModel
 from tests.packages import problem_of, saved
 from tests.support import numbers
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(type hints|input example)")
 X, y = numbers(200, classes=2)
 FITTED = GaussianNB().fit(X, y)
 
@@ -67,7 +69,6 @@ def test_a_winner_and_its_own_successor_answer_as_the_champion_did(tmp_path, met
     assert list(winner.pyfunc.predict(X, params={"probabilities": True}))[1] == "probability_low"
 
 
-@pytest.mark.filterwarnings("ignore:.*type hints")
 @pytest.mark.parametrize(
     "shape",
     [
@@ -88,7 +89,6 @@ def test_a_functions_form_is_learnt_from_its_answers(tmp_path, shape):
     pd.testing.assert_frame_equal(pd.DataFrame(answer), pd.DataFrame(expected))
 
 
-@pytest.mark.filterwarnings("ignore:.*type hints")
 @pytest.mark.parametrize(
     ("shape", "params", "objection"),
     [
@@ -103,6 +103,23 @@ def test_a_form_that_cannot_be_copied_for_sure_blocks(tmp_path, shape, params, o
     problem, champion = problem_of(X, y), as_function(tmp_path, shape, params)
     winner = ours(tmp_path, LogisticRegression(), problem, champion)
     assert objection in breaks_callers(problem, winner, champion)
+
+
+def test_a_type_that_todays_rows_have_outgrown_is_widened(tmp_path):
+    whole = X.assign(e=X["e"].round().astype(int))
+    mlflow.sklearn.save_model(
+        FITTED,
+        tmp_path / "theirs",
+        serialization_format="cloudpickle",
+        pip_requirements=[],
+        signature=infer_signature(whole),
+    )
+    gappy = whole.assign(e=whole["e"].mask(whole.index % 5 == 0))
+    problem, champion = problem_of(gappy, y), LoggedModel(str(tmp_path / "theirs"))
+    winner = ours(tmp_path, DecisionTreeClassifier(), problem, champion)
+    assert breaks_callers(problem, winner, champion) is None
+    assert winner.signature.inputs.inputs[:4] == champion.signature.inputs.inputs[:4]
+    assert len(winner.pyfunc.predict(gappy)) == len(winner.pyfunc.predict(whole)) == len(X)
 
 
 def test_a_new_class_cannot_hide_in_the_champions_probabilities(tmp_path):
