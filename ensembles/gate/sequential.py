@@ -23,8 +23,9 @@ from .wording import explained, percent, roughly
 MeritsOn = Callable[[np.ndarray], tuple[float, float]]
 
 STRETCHES, BUCKETS = 64, 32
-# The slowest waves of the series of gains, whose size measures the error of its mean.
-WAVES = 16
+# The error of the mean gain is measured on the slowest waves in the series of gains, or on the
+# very slowest if those are larger.
+WAVES, SLOWEST_WAVES = 24, 6
 # The mixture's variance at the first look, in squared standard errors. The bounds are then nearly
 # as tight there as after fifty more looks of that size.
 SPREAD = 6
@@ -173,16 +174,19 @@ def _over_time(stretches: np.ndarray, gain: float) -> Estimate:
     """The gain with an error from its slowest waves, scaled up for what is slower still."""
     sizes, totals = stretches.T
     residuals, count = totals - sizes * gain, len(sizes)
-    if not residuals.any():
+    if not np.ptp(residuals):
         return Estimate(gain, 0.0, WAVES)
-    # Neighbours' correlation is underestimated by about (1 + 4 memory) / count.
-    memory = residuals[1:] @ residuals[:-1] / (residuals @ residuals)
+    power = dct(residuals, norm="ortho")[1:] ** 2
+    cosines = np.cos(np.pi * np.arange(1, count) / count)
+    # The correlation between neighbours, which comes out too low by about (1 + 4 memory) / count.
+    memory = np.average(cosines, weights=power)
     memory = float(np.clip(memory + (1 + 4 * memory) / count, 0, 0.97))
-    waves = np.arange(1, WAVES + 1)
-    damping = (1 + memory**2 - 2 * memory * np.cos(np.pi * waves / count)) / (1 - memory) ** 2
-    variance = count * np.mean(dct(residuals, norm="ortho")[waves] ** 2 * damping)
+    # Under that correlation, this makes every wave as large as the slowest possible.
+    power *= (1 + memory**2 - 2 * memory * cosines) / (1 - memory) ** 2
     rows = sizes.sum()
-    return Estimate(gain, math.sqrt(variance) / rows, WAVES).widened(1 + SKEW / math.sqrt(rows))
+    error = math.sqrt(count * max(power[:WAVES].mean(), power[:SLOWEST_WAVES].mean())) / rows
+    # Correlated stretches mean that the rows so far span few spells, so the error is unsure too.
+    return Estimate(gain, error * (1 + memory) * (1 + SKEW / math.sqrt(rows)), WAVES)
 
 
 def _over_groups(buckets: np.ndarray, gain: float) -> Estimate:

@@ -85,8 +85,8 @@ def test_a_metric_that_needs_both_classes_counts_the_batches_that_have_them():
 
 def test_a_year_of_looks_seldom_calls_a_tie_and_finds_a_real_gain():
     scenario, rng = (
-        SCENARIOS["Errors with autocorrelation 0.9, 200 rows a look"],
+        SCENARIOS["A lead with autocorrelation 0.9, 50 rows a look"],
         np.random.default_rng(0),
     )
-    assert call_rate(*scenario, rng, 40) <= 0.075
-    assert call_rate(*scenario, rng, 20, cut=0.4) >= 0.9
+    assert call_rate(*scenario, rng, 30) <= 0.07
+    assert call_rate(*scenario, rng, 10, cut=0.2) >= 0.9
