@@ -12,8 +12,8 @@ from ..data.findings import Finding
 from ..data.names import find, option
 from ..models.sample import Sample
 from ..models.table import Table
-from .checks_gaps import constant_stretch, empty_stretch
-from .checks_labels import FEWEST_ROWS, OVERALL, Answers, find_label_fault, measure_skill
+from .checks_gaps import FEWEST_ROWS, constant_stretch, empty_stretch
+from .checks_labels import OVERALL, Answers, find_label_fault, measure_skill
 from .checks_profile import ColumnProfile, Features, Predict, Profile, in_order
 from .checks_units import UnitChange, Units, unit_changes
 
@@ -134,7 +134,12 @@ class _Part:
         answers, everywhere = part.answers, slice(0, len(self.rows))
         correlation = measure_skill(answers)[OVERALL].correlation
         strength = correlation * len(answers) ** 0.5
-        if strength < -4 and correlation < -0.1:
+        # On its own training rows, a model correlates about as much as its predictions vary.
+        due = min(1, (answers.predicted.var(0).sum() / (answers.actual.var(0).sum() or 1)) ** 0.5)
+        if trained_on and due * len(answers) ** 0.5 > 8 and abs(correlation) < due / 5:
+            what = "has lost the labels that the champion learnt"
+            yield self._finding("labels", self.target, what, everywhere, "They may be shuffled.")
+        elif strength < -4 and correlation < -0.1:
             what = "runs against the champion's predictions"
             yield self._finding("labels", self.target, what, everywhere, "They may be flipped.")
         elif not answers.classes and strength > 4:

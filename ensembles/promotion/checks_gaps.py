@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FEWEST_ROWS = 20
+FEWEST_ROWS, MOST_SORTED_RUNS = 20, 30
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Gaps:
 def measure_gaps(column: np.ndarray) -> Gaps:
     empty = np.isnan(column)
     share = float(empty.mean())
-    constant = _length(_most_constant(column))
+    constant = int(np.diff(_edges(column)).max())
     slow = constant > max(FEWEST_ROWS, len(column) / 10)
     return Gaps(share, _emptiest(empty, share)[1], None if slow else constant)
 
@@ -33,8 +33,13 @@ def empty_stretch(column: np.ndarray, known: Gaps) -> slice | None:
 def constant_stretch(column: np.ndarray, known: Gaps) -> slice | None:
     if known.longest_constant is None:
         return None
-    rows = _most_constant(column)
-    return rows if _length(rows) >= max(FEWEST_ROWS, 4 * known.longest_constant) else None
+    edges = _edges(column)
+    lengths = np.diff(edges)
+    # A batch that is sorted by the column comes in a few long runs.
+    is_sorted = 1 < len(lengths) <= MOST_SORTED_RUNS and np.median(lengths) >= 5
+    if is_sorted or lengths.max() < max(FEWEST_ROWS, 4 * known.longest_constant):
+        return None
+    return slice(int(edges[lengths.argmax()]), int(edges[lengths.argmax() + 1]))
 
 
 def _emptiest(empty: np.ndarray, usual: float) -> tuple[slice, int]:
@@ -46,11 +51,6 @@ def _emptiest(empty: np.ndarray, usual: float) -> tuple[slice, int]:
     return slice(start, stop), round((excess[stop] - excess[start]) / max(1 - allowed, 1e-9))
 
 
-def _most_constant(column: np.ndarray) -> slice:
-    edges = np.flatnonzero(np.concatenate([[True], column[1:] != column[:-1], [True]]))
-    at = np.diff(edges).argmax()
-    return slice(int(edges[at]), int(edges[at + 1]))
-
-
-def _length(rows: slice) -> int:
-    return int(rows.stop - rows.start)
+def _edges(column: np.ndarray) -> np.ndarray:
+    """Where each run of one value starts, and where the last one stops."""
+    return np.flatnonzero(np.concatenate([[True], column[1:] != column[:-1], [True]]))

@@ -12,8 +12,9 @@ from sklearn.ensemble import RandomForestRegressor
 from ..models.prediction import Prediction
 from ..models.sample import Sample
 from ..models.splits import SEED
+from .checks_gaps import FEWEST_ROWS
 
-FEWEST_ROWS, MOST_CLASSES, MOST_FOREST_ROWS = 20, 12, 3000
+MOST_CLASSES, MOST_FOREST_ROWS = 12, 3000
 # Each suspect stretch may cost the fit of a small forest.
 MOST_SUSPECTS = 4
 # The key of the figures that are about all classes together, or about a numeric target.

@@ -16,9 +16,8 @@ from ..models.prediction import Prediction
 from ..models.sample import Sample
 from ..models.splits import SEED
 from ..models.table import DATE, NUMBER, Table, as_frame, is_arrow_table
-from .checks_gaps import Gaps, measure_gaps
+from .checks_gaps import FEWEST_ROWS, Gaps, measure_gaps
 from .checks_labels import (
-    FEWEST_ROWS,
     MOST_FOREST_ROWS,
     OVERALL,
     Answers,

@@ -39,6 +39,8 @@ class Units:
 
     mean: float
     spread: float
+    # Whether it hardly ever turns back, as a counter or a sorted column does not.
+    monotone: bool
     scales: list[Scale]
 
 
@@ -55,17 +57,18 @@ class UnitChange:
 
 
 def measure_units(column: np.ndarray) -> Units | None:
-    """None for a column that has no units to speak of: a flag, a counter, or a few values."""
+    """None for a column that has no units to speak of: a flag, or one that seldom changes."""
     values = column[_telling(column)]
     changes = np.diff(values)
     rises, falls = (changes > 0).sum(), (changes < 0).sum()
-    if len(values) < 2 * BLOCK_SIZES[0] or min(rises, falls) < max(5, 0.02 * (rises + falls)):
+    if len(values) < 2 * BLOCK_SIZES[0] or rises + falls < max(10, len(values) / 50):
         return None
     scales = []
     for size in (size for size in BLOCK_SIZES if 2 * size <= len(values)):
         blocks = _Blocks(values, size)
         steps = blocks.steps(slice(-MOST_BLOCKS, None))
-        step = float(np.median(steps))
+        # The latest grid counts, and none does where a change of units has been accepted.
+        step = float(np.median(steps[-3:]))
         figures = (
             blocks.sizes.min(),
             blocks.sizes.max(),
@@ -76,7 +79,8 @@ def measure_units(column: np.ndarray) -> Units | None:
             step if np.isclose(steps[steps > 0], step, rtol=0.01).sum() > 0.7 * len(steps) else 0,
         )
         scales.append(Scale(size, *map(float, figures)))
-    return Units(float(values.mean()), float(values.std()), scales)
+    monotone = bool(min(rises, falls) < 0.02 * (rises + falls))
+    return Units(float(values.mean()), float(values.std()), monotone, scales)
 
 
 def unit_changes(column: np.ndarray, known: Units, least: float) -> Iterator[UnitChange]:
@@ -117,6 +121,7 @@ def _suspects(
     # From another zero, as kelvins are.
     remote = np.abs(blocks.values - known.mean).min(axis=1) > 8 * known.spread
     shifted = remote & (np.abs(change) < log(2.5)) & (sudden > 0) & (outside > 0)
+    shifted &= not known.monotone
 
     # On another grid. Rounding changes the grid too, but leaves the size alone.
     regridded = np.zeros(len(sizes), dtype=bool)

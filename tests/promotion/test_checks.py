@@ -132,6 +132,18 @@ def test_a_new_season_and_real_drift_are_no_faults():
     assert [champion.check(one) for one in (summer, other_cause, growth)] == [[], [], []]
 
 
+@pytest.mark.parametrize("classes", [0, 4])
+def test_a_sorted_batch_is_no_fault_and_a_sorted_table_hides_none(classes):
+    frame = table(classes=classes).assign(day=0)
+    old, new = frame[:OLD], frame[OLD:]
+    assert Champion(frame).check(pd.concat([old, new.sort_values("y")])) == []
+    frame = pd.concat([old.sort_values("temp"), new.sort_values("temp")])
+    champion = Champion(frame)
+    assert champion.check(frame) == []
+    converted = spoilt(frame, "temp", lambda x: x * 100, slice(OLD, None))
+    assert found(champion.check(converted)) == [("units", "temp")]
+
+
 def test_a_column_that_does_not_matter_may_go_empty():
     frame = table()
     assert Champion(frame).check(spoilt(frame, "idle", lambda x: np.nan)) == []
@@ -170,7 +182,8 @@ def test_a_champion_without_a_profile_is_not_held_to_what_it_memorised():
     champion.profile = None
     assert champion.check(noisy) == []
     assert found(champion.check(spoilt(noisy, LOAD, lambda x: x * 1000))) == [("units", LOAD)]
-    assert found(champion.check(spoilt(noisy, "y", swapped, slice(None)))) == [("labels", "y")]
+    for change in swapped, shuffled:
+        assert found(champion.check(spoilt(noisy, "y", change, slice(None)))) == [("labels", "y")]
 
 
 @pytest.mark.parametrize(
