@@ -158,11 +158,12 @@ def _own_metric(scoring: Any, positive: str | None, costs: Costs | None, place: 
 
 
 def _trial_rows(sample: Sample) -> Sample:
-    """The first rows, those with the extreme targets, and two of each class."""
+    """The first rows, those with the extreme targets, and two of each class, weighted alike."""
     classes = range(0 if sample.classes is None else len(sample.classes))
     pairs = [np.flatnonzero(sample.y == code)[:2] for code in classes]
     pairs.append(np.array([sample.y.argmin(), sample.y.argmax()]))
-    return sample.take(np.unique(np.concatenate([np.arange(min(len(sample), TRIAL_ROWS)), *pairs])))
+    rows = sample.take(np.unique(np.concatenate([np.arange(min(len(sample), TRIAL_ROWS)), *pairs])))
+    return rows if rows.weights is None else replace(rows, weights=np.ones(len(rows)))
 
 
 def _sure_of(answers: np.ndarray, sample: Sample) -> Prediction:
@@ -191,6 +192,9 @@ def _needs_of_function(metric: Metric, rows: Sample) -> Needs:
 
 def _tried(metric: Metric, rows: Sample) -> Metric:
     """The metric, once it has scored the true answers above shuffled ones."""
+    if len(np.unique(rows.y)) == 1:
+        # A small batch of later rows can be like this, and many metrics are undefined on it.
+        return metric
     best = metric.sign * metric.score(rows, _sure_of(rows.y, rows))
     shuffled = np.random.default_rng(0).permutation(rows.y)
     worse = metric.merit(rows, _sure_of(shuffled, rows))

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.impute import SimpleImputer
 
 from .base import one_thread, out_of_fold, tested_rows
 from .learner import Learner
@@ -114,7 +115,8 @@ def _booster(rows: int) -> Learner:
         early_stopping=False,
         random_state=SEED,
     )
-    return Learner(booster, encoding="codes")
+    # It fails on a column that has only gaps, as a sparse one can have in a fold.
+    return Learner(booster, encoding="codes", steps=[SimpleImputer(keep_empty_features=True)])
 
 
 def _centre(errors: np.ndarray) -> float:

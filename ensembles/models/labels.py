@@ -42,9 +42,10 @@ def cost_matrix(costs: Costs, classes: np.ndarray) -> np.ndarray:
     Costs of a class that is not among `classes` are left out, since a fold can lack a rare one.
     """
     matrix = np.zeros((len(classes), len(classes)))
+    places = {label: find_class(label, classes) for label in set(costs).union(*costs.values())}
     for actual, row in costs.items():
         for predicted, cost in row.items():
-            cell = find_class(actual, classes), find_class(predicted, classes)
+            cell = places[actual], places[predicted]
             if None not in cell:
                 matrix[cell] = cost
     return matrix

@@ -66,12 +66,16 @@ class Component(Strict):
 
 
 class SearchSpec(Strict):
+    """A grid of parameters to try on inner folds, or a random `trials` of it."""
+
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(min_length=1)
     trials: int | None = Field(default=None, ge=1)
     folds: int = Field(default=3, ge=2, le=20)
 
 
 class LearnerSpec(Component):
+    """One estimator, with its features, preprocessing and sampling of rows."""
+
     features: str | None = None
     encoding: Literal["codes", "onehot", "standard", "clipped", "tfidf", "raw"] | None = None
     preprocess: list[Component] = []
@@ -88,6 +92,8 @@ class LearnerSpec(Component):
 
 
 class EnsembleSpec(Strict):
+    """Members, and the way in which their outputs are combined."""
+
     kind: Kind
     challenger: bool = True
     members: list[str] = Field(default=[], min_length=1)
@@ -138,11 +144,15 @@ class FeatureSet(Strict):
 
 
 class Holdout(Strict):
+    """The share of rows that is kept out of the folds."""
+
     share: float = Field(default=0.2, ge=0, le=0.9)
     keep_groups: bool = True
 
 
 class Slice(Strict):
+    """The rows with certain values in one column, and the fall tolerated on them."""
+
     column: str
     values: list[str | bool] = Field(min_length=1)
     tolerance: Amount = 0.0
@@ -159,6 +169,8 @@ class Guardrails(Strict):
 
 
 class GateSpec(Strict):
+    """The settings of the test that a challenger must pass."""
+
     alpha: float = Field(default=0.05, gt=0, lt=0.5)
     margin: Amount = 0.0
     equivalence: Positive | None = None
@@ -206,6 +218,8 @@ class Portfolio(Strict):
 
 
 class Study(Portfolio):
+    """Tables, target, metric, learners and ensembles, as a study file gives them."""
+
     format: Literal[1] = 1
     # A built-in study, from which every section that is not given here is taken.
     extends: str | None = None

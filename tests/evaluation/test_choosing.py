@@ -111,6 +111,13 @@ def test_only_an_undefined_score_is_nan():
         safe_score(checked_metric(broken_on_few_rows, FRAUD), legit, sure)
 
 
+def test_a_batch_of_one_class_or_with_weightless_rows_still_gets_its_metric():
+    legit = FRAUD.take(np.flatnonzero(FRAUD.y))
+    assert checked_metric("roc_auc", legit, "fraud").positive == "fraud"
+    late = Sample.of(np.zeros((300, 1)), np.arange(300) % 2, True, np.arange(300) > 200)
+    assert checked_metric("f1", late).tunes_threshold
+
+
 def test_leaderboards_of_two_classes_show_both_areas():
     names = [metric.name for metric in usual_metrics(checked_metric("f1", FRAUD), FRAUD)]
     assert names[:3] == ["f1", "roc_auc", "average_precision"]

@@ -54,8 +54,10 @@ def test_in_time_order_coverage_holds_after_errors_have_grown():
     assert 0.87 < later.share < 0.97
 
 
-@pytest.mark.parametrize("X", [sparse.eye(200, format="csr"), np.array(["some words"] * 200)])
-def test_inputs_that_are_no_table_get_widths_from_the_prediction(X):
+@pytest.mark.parametrize(
+    "X", [sparse.eye(200, format="csr"), np.array(["words"] * 200), np.full((200, 2), np.nan)]
+)
+def test_inputs_that_say_nothing_get_widths_from_the_prediction(X):
     mean = np.linspace(1, 100, 200)
     y = mean * np.random.default_rng(0).uniform(0.5, 1.5, 200)
     lower, upper = Intervals().fit(Sample.of(X, y, False), mean).bounds(X, mean, 0.9)

@@ -18,7 +18,7 @@ from ensembles.tracking.loading import LoggedModel
 from tests.packages import problem_of, saved
 from tests.support import numbers
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(type hints|input example)")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 X, y = numbers(200, classes=2)
 FITTED = GaussianNB().fit(X, y)
 

@@ -85,6 +85,7 @@ def test_mlflows_switches_stop_a_model_from_loading(tmp_path, monkeypatch, switc
         load(folder)
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
 def test_mlflows_evaluate_gets_probabilities_for_raw_rows(client, tmp_path):
     X, y = numbers(100, classes=2)
     folder = saved(tmp_path, LogisticRegression(), problem_of(X, y))
