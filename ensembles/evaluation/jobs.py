@@ -14,6 +14,7 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from ..models.adapting import WeightsIgnoredWarning, fitted_clone, parts
 from ..models.base import Model, chunks, labels_and_probabilities
@@ -53,6 +54,9 @@ class FitJob:
 
     def work(self, samples: Samples) -> Fit:
         sample = samples[self.sample]
+        if get_tags(self.estimator).input_tags.pairwise:
+            # A precomputed kernel has a column for each row, and only the training rows' count.
+            sample = sample.on(sample.table.select(self.train.tolist()))
         model = fit(self.estimator, sample.take(self.train))
         prediction = predict(model, sample.take(self.test)) if len(self.test) else None
         return Fit(prediction, model if self.keep else None)

@@ -165,9 +165,11 @@ def _requested(estimator: Any, offered: dict[str, Any]) -> dict[str, Any]:
     if WEIGHTS not in offered and (GROUPS not in offered or any(map(_is_search, parts(estimator)))):
         return {}
     try:
-        names = get_routing_for_object(estimator).consumes("fit", offered)
-        requested = {name: offered[name] for name in names}
-        process_routing(estimator, "fit", **requested)
+        # RidgeCV recurses for ever if it is asked while routing is off.
+        with config_context(enable_metadata_routing=True):
+            names = get_routing_for_object(estimator).consumes("fit", offered)
+            requested = {name: offered[name] for name in names}
+            process_routing(estimator, "fit", **requested)
     except (UnsetMetadataPassedError, NotImplementedError, AttributeError):
         # Some part has not said what it wants, or knows nothing of routing.
         return {}

@@ -3,6 +3,7 @@ import pytest
 from sklearn import config_context, get_config
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor, StackingRegressor
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LassoCV, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
@@ -65,3 +66,10 @@ def test_catboost_takes_study_parameters_and_writes_no_files(tmp_path, monkeypat
     model = fit(standardised(CatBoostClassifier(cat_features=("e",), **quick)), sample)
     np.testing.assert_array_equal(predict(model, sample).point, sample.y)
     assert model.get_params()["thread_count"] == 1 and not list(tmp_path.iterdir())
+
+
+def test_a_precomputed_kernel_is_cut_to_the_training_rows():
+    job = FitJob(KernelRidge(kernel="precomputed"), "", np.arange(80), np.arange(80, 100), False)
+    done = job.work({"": Sample.of((X @ X.T).to_numpy(), y, False)})
+    expected = KernelRidge().fit(X[:80], y[:80]).predict(X[80:])
+    np.testing.assert_allclose(done.prediction.point, expected)

@@ -14,7 +14,7 @@ from sklearn.ensemble import (
     VotingRegressor,
 )
 from sklearn.feature_selection import RFECV
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -54,6 +54,8 @@ def scaled(estimator):
     "estimator",
     [
         scaled(Ridge()),
+        scaled(RidgeCV()),
+        StackingRegressor([("p", RidgeCV())], cv=2),
         VotingRegressor([("p", Ridge()), ("q", "drop")]),
         VotingRegressor([("p", Ridge()), ("q", KNeighborsRegressor())], weights=[99, 1]),
         StackingRegressor([("p", scaled(Ridge()))], scaled(Ridge()), cv=2),
@@ -61,7 +63,7 @@ def scaled(estimator):
         GridSearchCV(scaled(Ridge()), {"ridge": [KNeighborsRegressor(), Ridge()]}, cv=2),
         RFECV(Ridge(), cv=2, step=3),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_weights_reach_every_part_and_leave_no_trace(estimator, routing):
     with config_context(enable_metadata_routing=routing):
