@@ -95,7 +95,7 @@ class Categories:
 
 def meaning(cell: Any) -> str:
     """What is left of a cell without its case, its spacing, or the way it writes a number."""
-    text = " ".join(unicodedata.normalize("NFC", text_of(cell)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", text_of(cell)).casefold().split())
     if not _IS_NUMBER(text):
         return text
     if text.isdigit() and len(text) > _DIGITS:

@@ -28,6 +28,8 @@ class Input:
     # A CSV reader takes 8.883 for a float even where the point marks thousands. Below this size,
     # a float in such a column must have been misread. It is 0 if misread ones cannot be told.
     misread_below: float = 0
+    # Training values such as 8.000, which leave no decimals to show that they were misread.
+    round_thousands: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, column: pd.Series, spelling: Spelling | None) -> "Input":
@@ -45,9 +47,10 @@ class Input:
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         spelling = replace(spelling, fractions=bool((sizes <= 1).all() and (sizes < 1).any()))
         limit = 2 * sizes.max(initial=0) / 1000
-        told = spelling.thousands == "." and ((sizes > limit) & (sizes % 1 == 0)).all()
-        told = told and bool((sizes % 1000).all())
-        return cls(spelling, dtype, column.hasnans, misread_below=limit if told else 0)
+        if spelling.thousands != "." or ((sizes <= limit) | (sizes % 1 != 0)).any():
+            return cls(spelling, dtype, column.hasnans)
+        rounded = tuple(np.unique(sizes[sizes % 1000 == 0]).tolist())
+        return cls(spelling, dtype, column.hasnans, None, float(limit), rounded)
 
     @property
     def needs_text(self) -> bool:
@@ -104,8 +107,9 @@ class Input:
     def _in_thousands(self, values: np.ndarray) -> np.ndarray:
         sizes, thousands = np.abs(values), np.round(values * 1000, 6)
         possible = (sizes >= 1) & (sizes < 1000) & (thousands % 1 == 0)
-        small, fractional = sizes <= self.misread_below, values % 1 != 0
-        if (unsure := possible & (small != fractional)).any():
+        small = sizes <= self.misread_below
+        telltale = (values % 1 != 0) | np.isin(np.abs(thousands), self.round_thousands)
+        if (unsure := possible & (small != telltale)).any():
             raise Unreadable(
                 float(values[unsure][0]),
                 f"may have been {thousands[unsure][0]:.0f} with a thousands mark. Send it as "

@@ -149,9 +149,9 @@ def test_a_duration_is_a_number_of_seconds():
 
 def test_a_thousands_point_that_a_csv_reader_took_for_a_decimal_one():
     points = {"x": Spelling(NUMBER, decimal=",", thousands=".")}
-    inputs = Inputs.of(pd.DataFrame({"x": [501, 8883]}), points)
-    misread = pd.DataFrame({"x": [8.883, 8.88, 640, 2500]})
-    assert inputs.typed(misread)["x"].tolist() == [8883, 8880, 640, 2500]
+    inputs = Inputs.of(pd.DataFrame({"x": [501, 8883, 3000]}), points)
+    misread = pd.DataFrame({"x": [8.883, 8.88, 3.0, 640, 2500]})
+    assert inputs.typed(misread)["x"].tolist() == [8883, 8880, 3000, 640, 2500]
     assert inputs.typed(inputs.exact(misread))["x"].tolist() == misread["x"].tolist()
     with pytest.raises(ValueError, match="may have been 8000"):
         inputs.typed(pd.DataFrame({"x": [8.0]}))
