@@ -12,7 +12,7 @@ from tests.support import mixed, numbers
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [AutoEnsembleRegressor, AutoEnsembleClassifier])
 def test_passes_scikit_learns_checks(kind):
-    results = check_estimator(kind(n_jobs=1), on_skip=None)
+    results = check_estimator(kind(n_jobs=1, effort="fast"), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
@@ -40,5 +40,7 @@ def test_refuses_a_metric_of_the_other_task_and_too_many_classes():
     X, y = numbers(900)
     with pytest.raises(UserError, match="accuracy does not suit regression"):
         AutoEnsembleRegressor("accuracy").fit(X, y)
+    with pytest.raises(UserError, match="Choose fast, default or best"):
+        AutoEnsembleRegressor(effort="most").fit(X, y)
     with pytest.raises(UserError, match="300 classes"):
         AutoEnsembleClassifier().fit(X, np.arange(900) // 3)

@@ -16,7 +16,7 @@ from .fingerprints import digest
 from .folds import NO_ROWS, Folds, within
 from .jobs import CombinerJob, Fit, FitJob
 from .result import Result
-from .runner import OUT_OF_TIME, Runner, Task
+from .runner import Runner, Task
 
 # The first folds in time have too few earlier ones to learn from, and split their own rows.
 OWN_INNER_FOLDS = 3
@@ -28,7 +28,7 @@ class Deadlines:
 
     fits: float | None = None
     combiners: float | None = None
-    # Whether a selection may go on without the members that did not finish.
+    # Whether a selection may go on without the members that failed or did not finish.
     drop_members: bool = True
 
 
@@ -102,6 +102,7 @@ class _Evaluation:
         self.modules = {name for one in candidates.values() for name in one.recipe.modules}
         self.planned: dict[str, Task] = {}
         self.errors: dict[str, str] = {}
+        self.lost: set[str] = set()
 
     def run(self) -> dict[str, Result]:
         deadlines = self.deadlines
@@ -109,9 +110,12 @@ class _Evaluation:
             if isinstance(candidate.estimator, Model):
                 # Converted before the workers fork, so that they share it.
                 candidate.sample.table.values()
+                candidate.sample.table.words()
         parts = self._each(self.candidates, self._plan)
         with closing(self.runner):
             self._run(list(self.planned.values()), deadlines.fits)
+            fits = self.runner.fits
+            self.lost = {task.recipe for task in self.planned.values() if fits[task.key].error}
             tasks = self._each(parts, lambda parts: [self._combiner_task(part) for part in parts])
             self._run([one for some in tasks.values() for one in some if one], deadlines.combiners)
             self._each(parts, self._plan_members)
@@ -213,12 +217,10 @@ class _Evaluation:
         return Task(part.combiner, candidate.key, job)
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:
-        """List the members to combine: all, or for a selection those that finished in time."""
+        """List the members to combine: all, or for a selection those whose fits succeeded."""
         if not (self.deadlines.drop_members and candidate.estimator.combiner.drops_members):
             return candidate.members
-        tasks = self.planned.values()
-        late = {task.recipe for task in tasks if self.runner.fits[task.key].error == OUT_OF_TIME}
-        members = {name: one for name, one in candidate.members.items() if one.key not in late}
+        members = {name: one for name, one in candidate.members.items() if one.key not in self.lost}
         return members or candidate.members
 
     def _combiner(self, part: _Part) -> Combiner:

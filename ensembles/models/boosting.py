@@ -13,7 +13,7 @@ VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.15, 30_000
 
 
 class _Boosting(BaseEstimator):
-    """Stops early on a validation split that respects groups and time.
+    """LightGBM, stopped early on a validation split that respects groups and time.
 
     It waits `patience` / `learning_rate` rounds for a gain.
     With `refit`, it then trains again on all rows, which is worth its cost on small tables.
@@ -31,6 +31,7 @@ class _Boosting(BaseEstimator):
         max_rounds: int = 1000,
         patience: float = 2.0,
         refit: bool = False,
+        bins: int = 255,
         objective: str = "regression",
         alpha: float = 0.5,
         random_state: int = SEED,
@@ -44,6 +45,7 @@ class _Boosting(BaseEstimator):
         self.max_rounds = max_rounds
         self.patience = patience
         self.refit = refit
+        self.bins = bins
         self.objective = objective
         self.alpha = alpha
         self.random_state = random_state
@@ -83,6 +85,7 @@ class _Boosting(BaseEstimator):
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
             "min_data_in_leaf": max(1, min(self.min_leaf, rows // 20)),
+            "max_bin": self.bins,
             "min_data_in_bin": 1,
             "feature_fraction_bynode": self.column_share,
             "lambda_l2": self.l2,

@@ -1,5 +1,6 @@
 """The rules that turn members' outputs into one."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Self
 
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 
 from .base import Model
 from .metrics import Metric, Prediction, get_metric
+from .pooling import best_powers, pool
 from .sample import Sample
 from .table import NUMBER, PROBABILITY, Columns, Table
 
@@ -24,7 +26,7 @@ class Combiner(BaseEstimator, ABC):
     learns: bool = True
     # With this many out-of-fold rows, more inner fits would hardly change what it learns.
     enough_rows: float = np.inf
-    # Whether it may go on without the members that a time limit stopped.
+    # Whether it may go on without the members that failed, or that a time limit stopped.
     drops_members: bool = False
     weights_: dict[str, float]
 
@@ -86,34 +88,72 @@ class ScoreWeighted(Combiner):
 class Selection(Combiner):
     """Greedy forward selection with replacement, keeping the best of `steps` steps.
 
-    Members that get less than `min_weight` are left out, and the rest are selected from again.
+    With `calibrate`, probabilities are instead pooled for the least log loss (see `pooling`).
+    Members that get less than `min_weight` are left out. So are members from the last to the
+    first, while that adds less than the share `min_gain` to a loss.
     """
 
     enough_rows = 1000
     drops_members = True
-    # A handful of weights is settled long before this many rows.
-    MAX_ROWS = 50_000
+    # A handful of weights is settled long before this many rows, or this many probabilities.
+    MAX_ROWS, MAX_CELLS = 50_000, 400_000
 
     def __init__(
         self,
         metric: str | Metric,
         steps: int = 25,
         min_weight: float = 0.0,
+        min_gain: float = 0.0,
+        calibrate: bool = False,
     ) -> None:
         self.metric = metric
         self.steps = steps
         self.min_weight = min_weight
+        self.min_gain = min_gain
+        self.calibrate = calibrate
 
     def fit(self, outputs: Outputs, sample: Sample) -> Self:
-        rows = np.arange(0, len(sample), -(-len(sample) // self.MAX_ROWS))
+        cells = next(iter(outputs.values())).size
+        stride = math.ceil(max(len(sample) / self.MAX_ROWS, cells / self.MAX_CELLS))
+        rows = np.arange(0, len(sample), stride)
         sample, outputs = sample.take(rows), {name: out[rows] for name, out in outputs.items()}
-        while True:
-            weights = self._weigh(outputs, self._counts(list(outputs.values()), sample)).weights_
-            lightest = min(weights, key=weights.__getitem__)
-            if weights[lightest] >= self.min_weight:
-                break
-            outputs = {name: outputs[name] for name in weights if name != lightest}
+        self.pools_ = self.calibrate and sample.classes is not None
+        metric = get_metric("log_loss" if self.pools_ else self.metric)
+        outputs = self._choose(outputs, sample)
+        if self.min_gain and not metric.higher_is_better:
+
+            def loss() -> float:
+                return metric.score(sample, Prediction.of(self.combine(outputs, sample.table)))
+
+            allowed = loss() * (1 + self.min_gain)
+            for last in reversed(list(outputs)):
+                if rest := {name: out for name, out in outputs.items() if name != last}:
+                    fewer = self._choose(rest, sample)
+                    outputs = fewer if loss() <= allowed else outputs
+            self._choose(outputs, sample)
         return self
+
+    def combine(self, outputs: Outputs, table: Table) -> np.ndarray:
+        if not self.pools_:
+            return super().combine(outputs, table)
+        powers = self.sharpness_ * np.array(list(self.weights_.values()))
+        return pool([outputs[name] for name in self.weights_], powers)
+
+    def _choose(self, outputs: Outputs, sample: Sample) -> Outputs:
+        """Weigh these members, and return those that keep at least `min_weight`."""
+        while True:
+            members = list(outputs.values())
+            if self.pools_:
+                amounts = best_powers(members, sample.y, sample.weights)
+                self.sharpness_ = amounts.sum()
+            else:
+                amounts = self._counts(members, sample)
+            weights = self._weigh(outputs, amounts).weights_
+            lightest = min(weights, key=weights.__getitem__)
+            outputs = {name: outputs[name] for name in weights}
+            if weights[lightest] >= self.min_weight:
+                return outputs
+            del outputs[lightest]
 
     def _counts(self, members: list[np.ndarray], sample: Sample) -> np.ndarray:
         metric = get_metric(self.metric)

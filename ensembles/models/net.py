@@ -1,7 +1,6 @@
 """A small neural network for tables. scikit-learn's has no schedule, dropout or knots."""
 
 from itertools import pairwise
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,22 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 
 from .numeric import AsClassifier, AsRegressor, as_columns
+from .optimisers import AdamW, Soap, views
 from .splits import SEED, Layout
 
-LEARNING_RATE, WARM_UP = 0.01, 0.1
-MAX_RAMPS, MAX_STEPS = 1000, 30_000
+# The share of the steps over which the learning rate rises.
+RISE = 0.1
+MAX_STEPS = 30_000
+# Each optimiser, its highest learning rate, and the most ramps that it can afford.
+OPTIMISERS = {"adam": (AdamW, 0.01, 1000), "soap": (Soap, 0.02, 320)}
 
 
 class _Net(BaseEstimator):
-    """Two ReLU layers, trained by AdamW in one cycle of the learning rate.
+    """A net of `depth` ReLU layers, trained in one cycle of the learning rate.
 
     Each number also enters as `knots` ramps between its quantiles, which lets the net follow steps
     as trees do. Weight decay is `decay`, scaled up for noisy targets and down for many rows.
+    `optimiser` is `adam`, which suits noisy targets, or `soap`, which fits precise ones better.
     """
 
     def __init__(
@@ -31,6 +35,8 @@ class _Net(BaseEstimator):
         knots: int = 6,
         decay: float = 2.5,
         dropout: float = 0.0,
+        depth: int = 2,
+        optimiser: str = "adam",
         random_state: int = SEED,
     ) -> None:
         self.width = width
@@ -39,23 +45,27 @@ class _Net(BaseEstimator):
         self.knots = knots
         self.decay = decay
         self.dropout = dropout
+        self.depth = depth
+        self.optimiser = optimiser
         self.random_state = random_state
 
     def _train(self, X: Any, y: np.ndarray, classes: int, weights: Any, layout: Layout) -> None:
+        if self.optimiser not in OPTIMISERS:
+            raise ValueError(f"optimiser is {self.optimiser!r}. Choose adam or soap.")
+        kind, top_rate, max_ramps = OPTIMISERS[self.optimiser]
         random = np.random.default_rng(self.random_state)
         X, target = X.astype(np.float32), as_columns(y, classes)
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         weights = weights.astype(np.float32)[:, None]
         some = random.permutation(len(y))[:10_000]
-        self._place_knots(X[some])
-        sizes = [X.shape[1] + len(self.ramps_[0]), self.width, self.width, target.shape[1]]
+        self._place_knots(X[some], max_ramps)
+        sizes = [X.shape[1] + len(self.ramps_[0]), *[self.width] * self.depth, target.shape[1]]
         # A scale for each input, then each layer's matrix and bias.
         shapes = [(sizes[0],), *(shape for a, b in pairwise(sizes) for shape in ((a, b), (b,)))]
-        # All parameters share one vector, so that an update is a few array operations.
-        values, gradient, momentum, energy, decays = np.zeros((5, sum(map(prod, shapes))), "f")
-        self.layers_, slopes = _views(values, shapes), _views(gradient, shapes)
+        optimiser = kind(shapes)
+        self.layers_, slopes = views(optimiser.values, shapes), views(optimiser.gradient, shapes)
         self._initialise(target, random)
-        scales, *rest = _views(decays, shapes)
+        scales, *rest = views(optimiser.decays, shapes)
         strength = self.decay * _noise_share(X[some], target[some]) * (3000 / len(y)) ** 0.5
         for part in (scales, *rest[::2]):
             part[:] = min(strength, 20)
@@ -68,22 +78,17 @@ class _Net(BaseEstimator):
                 order = random.permutation(len(y))
             rows = order[place * batch : (place + 1) * batch]
             self._backpropagate(X[rows], target[rows], weights[rows] / len(rows), slopes, random)
-            momentum += 0.1 * (gradient - momentum)
-            energy += 0.02 * (gradient * gradient + 1e-20 - energy)
             done = (step + 1) / steps
-            rate = LEARNING_RATE * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            values -= rate * (momentum / (np.sqrt(energy) + 1e-8) + decays * values)
-            if step % 50 == 0:
-                # Denormal numbers are a hundred times slower.
-                momentum[np.abs(momentum) < 1e-20] = 0
-                values[np.abs(values) < 1e-10] = 0
+            optimiser.step(top_rate * min(done / RISE, (1 - done) / (1 - RISE)))
         # In double precision, a row's prediction does not depend on the rest of its batch.
         self.layers_ = [layer.astype(float) for layer in self.layers_]
 
-    def _place_knots(self, X: np.ndarray) -> None:
-        shares = np.linspace(0, 1, min(self.knots, MAX_RAMPS // X.shape[1]) + 1)
+    def _place_knots(self, X: np.ndarray, max_ramps: int) -> None:
+        # A column of two values, such as a category's, needs no ramps.
+        varied = ((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0)
+        knots = min(self.knots, max_ramps // max(1, varied.sum()))
+        shares = np.linspace(0, 1, knots + 1)
         quantiles = np.quantile(X, shares, axis=0, method="nearest").T
-        varied = ((quantiles[:, 0] < X) & (quantiles[:, -1] > X)).sum(axis=0) > 0
         columns, places = np.nonzero((np.diff(quantiles) > 1e-6) & varied[:, None])
         starts, ends = quantiles[columns, places], quantiles[columns, places + 1]
         self.ramps_ = columns, (starts + ends) / 2, 1 / (ends - starts)
@@ -96,7 +101,7 @@ class _Net(BaseEstimator):
             self.layers_[-1][:] = np.log(target.mean(axis=0))
 
     def _forward(self, X: np.ndarray, random: np.random.Generator | None) -> list[np.ndarray]:
-        """The inputs, each layer's input, and the output. With `random`, units drop out."""
+        """Return the inputs, each layer's input, and the output. `random` makes units drop out."""
         columns, middles, steepness = self.ramps_
         inputs = np.hstack([X, ((X[:, columns] - middles) * steepness).clip(-0.5, 0.5)])
         stages = [inputs, inputs * self.layers_[0]]
@@ -118,13 +123,16 @@ class _Net(BaseEstimator):
         slopes: list[np.ndarray],
         random: np.random.Generator,
     ) -> None:
+        """Fill `slopes` with the gradient of the weighted log loss, or half the squared error."""
         inputs, *stages, output = self._forward(X, random)
         error = (output - target) * weights
-        for number in (2, 1, 0):
+        for number in range(self.depth, -1, -1):
             np.matmul(stages[number].T, error, out=slopes[2 * number + 1])
             error.sum(axis=0, out=slopes[2 * number + 2])
             error = error @ self.layers_[2 * number + 1].T
             error *= stages[number] > 0 if number else inputs
+            if number and self.dropout:
+                error /= 1 - self.dropout
         error.sum(axis=0, out=slopes[0])
 
     def _raw(self, X: Any) -> np.ndarray:
@@ -132,13 +140,8 @@ class _Net(BaseEstimator):
         return np.concatenate([self._forward(part, None)[-1] for part in parts])
 
 
-def _views(vector: np.ndarray, shapes: list[Any]) -> list[np.ndarray]:
-    parts = np.split(vector, np.cumsum(list(map(prod, shapes)))[:-1])
-    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-
-
 def _noise_share(X: np.ndarray, target: np.ndarray) -> float:
-    """A linear model's error on a quarter of the rows, as a share of a constant's."""
+    """Estimate how noisy the target is: a linear model's test error over a constant's."""
     cut = len(X) // 4
     if cut < 5:
         return 1.0
@@ -153,8 +156,8 @@ def _noise_share(X: np.ndarray, target: np.ndarray) -> float:
 
 
 class NetRegressor(AsRegressor, _Net):
-    pass
+    """A small net for values."""
 
 
 class NetClassifier(AsClassifier, _Net):
-    pass
+    """A small net for classes."""

@@ -115,7 +115,7 @@ class Builder:
             return ScoreWeighted(self._inner_metric(spec.metric, place))
         if spec.kind == "selection":
             metric = self._inner_metric(spec.metric, place, bool(spec.tilt_for))
-            return Selection(metric, spec.steps, spec.min_weight)
+            return Selection(metric, spec.steps, spec.min_weight, spec.min_gain, spec.calibrate)
         meta = spec.meta or LearnerSpec(model="logistic" if self.classify else "ridge_cv")
         if meta.features:
             raise UserError(f"{place}.meta: it sees the members' outputs. Remove `features`.")

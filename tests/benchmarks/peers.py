@@ -1,4 +1,4 @@
-"""Fitting the product and AutoGluon on the same split, and scoring both the same way."""
+"""Fits the product and AutoGluon on the same split, and scores both the same way."""
 
 import json
 import subprocess
@@ -16,6 +16,33 @@ from ensembles import AutoEnsembleClassifier, AutoEnsembleRegressor
 from .stopwatch import prediction_times
 
 AUTOGLUON = "autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3"
+PRESETS = {
+    "medium": {"presets": "medium", "time_limit": 120},
+    "best": {
+        "presets": "best",
+        "time_limit": 120,
+        "num_stack_levels": 0,
+        "dynamic_stacking": False,
+    },
+}
+
+
+def split(frame, seed):
+    """The training rows, and a random quarter to test on."""
+    order = np.random.RandomState(seed).permutation(len(frame))
+    return frame.iloc[order[len(frame) // 4 :]], frame.iloc[order[: len(frame) // 4]]
+
+
+def scored(fit, train, test, target, task, **options):
+    """One contestant's RMSE or log loss, with its times."""
+    values = task == "regression"
+    metric = "rmse" if values else "log_loss"
+    output, times = fit(train, test, target, task, metric, values, True, **options)
+    return {"error": error(output, train, test, target), **times}
+
+
+def auto_ensemble(task, **options):
+    return (AutoEnsembleRegressor if task == "regression" else AutoEnsembleClassifier)(**options)
 
 
 def autogluon_python(folder):
@@ -39,9 +66,9 @@ def sides(settings, fit):
     }
 
 
-def ours(train, test, target, task, metric, labels, time_predictions=False):
+def ours(train, test, target, task, metric, labels, time_predictions=False, **options):
     """The output for `test` (labels or values if `labels`, else probabilities), and the times."""
-    model = (AutoEnsembleRegressor if task == "regression" else AutoEnsembleClassifier)(metric)
+    model = auto_ensemble(task, scoring=metric, **options)
     start = time.perf_counter()
     model.fit(train.drop(columns=target), train[target])
     times = {"fit_s": time.perf_counter() - start, "weights": model.weights_}

@@ -9,7 +9,6 @@ from ensembles.studies.files import BUILT_IN, read_study
 
 from . import peers
 
-BEST = {"presets": "best", "num_stack_levels": 0, "dynamic_stacking": False, "time_limit": 120}
 TASKS = {
     "aimo-score": ("regression", "r2", KFold, r2_score),
     "weakest-link": (
@@ -27,7 +26,7 @@ def measure(settings):
         frame, target = dataset.frame[[*dataset.features, dataset.target]], dataset.target
         splits = list(splitter(5, shuffle=True, random_state=7).split(frame, frame[target]))
         row = {"study": name, "metric": metric}
-        for side, fit in peers.sides(settings, BEST).items():
+        for side, fit in peers.sides(settings, peers.PRESETS["best"]).items():
             scores, seconds = [], []
             for train, test in splits[: settings.peer_folds if side == "autogluon" else None]:
                 train, test = frame.iloc[train], frame.iloc[test]

@@ -16,7 +16,7 @@ def median_seconds(call, times):
 
 def prediction_times(predict, X):
     row = X.iloc[:1]
-    batch = X.sample(100_000, replace=True, random_state=0).reset_index(drop=True)
+    batch = X.sample(20_000, replace=True, random_state=0).reset_index(drop=True)
     return {
         "row_ms": 1000 * median_seconds(lambda: predict(row), 21),
         "batch_s": median_seconds(lambda: predict(batch), 3),

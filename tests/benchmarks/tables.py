@@ -7,8 +7,6 @@ import pandas as pd
 
 from . import peers
 
-MEDIUM = {"presets": "medium", "time_limit": 120}
-
 
 def catalogue(settings):
     return json.loads((settings.data / "tables" / "tables.json").read_text())
@@ -27,14 +25,10 @@ def measure(settings):
         read = {"engine": "calamine"} if path.suffix == ".xlsx" else about["read_kwargs"]
         frame = (pd.read_excel if path.suffix == ".xlsx" else pd.read_csv)(path, **read)
         frame = frame.drop(columns=about["drop"]).dropna(subset=target)
-        order = np.random.RandomState(settings.split).permutation(len(frame))
-        test, train = frame.iloc[order[: len(frame) // 4]], frame.iloc[order[len(frame) // 4 :]]
-        values = task == "regression"
+        train, test = peers.split(frame, settings.split)
         row = {"table": path.stem, "split": settings.split}
-        for side, fit in peers.sides(settings, MEDIUM).items():
-            metric = "rmse" if values else "log_loss"
-            output, times = fit(train, test, target, task, metric, values, time_predictions=True)
-            row[side] = {"error": peers.error(output, train, test, target), **times}
+        for side, fit in peers.sides(settings, peers.PRESETS["medium"]).items():
+            row[side] = peers.scored(fit, train, test, target, task)
         yield row
 
 

@@ -208,6 +208,13 @@ def test_a_failed_learner_fails_its_ensembles_and_nothing_else():
     assert "n_neighbors" in results["all"].error and not results["all"].folds
 
 
+def test_a_selection_goes_on_without_a_failed_member_unless_it_must_be_whole():
+    members = {"ridge": "ridge", "broken": {"model": "knn", "params": {"n_neighbors": 1000}}}
+    built = build(*numbers(), members, {"one": {"kind": "selection", "members": [*members]}})
+    assert list(evaluated(*built)[1]["one"].model.members) == ["ridge"]
+    assert evaluated(*built, deadlines=Deadlines(drop_members=False))[1]["one"].error
+
+
 def test_an_error_that_is_no_learners_own_is_raised(monkeypatch):
     def broken(*_):
         raise ValueError("a fault in the combiner")
