@@ -123,11 +123,11 @@ def looks(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (attempts, tables, folds, rows, looks)}
+    parts = {part.__name__: part for part in (attempts, folds, tables, looks, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--data", type=Path, help="holds pool/ and tables/, for the real tables")
-    parser.add_argument("--simulations", type=int, default=300)
+    parser.add_argument("--simulations", type=int, default=200)
     parser.add_argument("--seed", type=int, default=2, help="seed 1 chose the gate's constants")
     options = parser.parse_args()
     with threadpool_limits(1):
