@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..errors import UserError
 from .decision import Gain, Terms
 from .ttest import Estimate
 from .verdict import DEFAULT_RULE, Rule, Verdict
@@ -14,7 +13,7 @@ MIN_ROWS, MIN_ORDERED_ROWS, MIN_GROUPS = 50, 100, 10
 BLOCKS = 40
 # Stretches of time are few and long, so that neighbours are nearly independent.
 STRETCHES = 8
-# The adjusted p widens the error by CAUTION + SKEW / √units: the first leaves room for later
+# The gate widens the error by CAUTION + SKEW / √units: the first leaves room for later
 # attempts, the second for rare large losses that a small sample misses. See docs/calibration.md.
 CAUTION, SKEW = 1.15, 3.5
 # In time order, a model's good spell can also outlast a stretch.
@@ -35,13 +34,13 @@ def judge_rows(
     ordered: bool = False,
     non_inferiority: float | None = None,
     attempt: int = 1,
-    dropped: int = 0,
     opponent: str = "the champion",
 ) -> Verdict:
-    """A delete-a-block jackknife test of `gain_on`, the gain in any metric on given row positions.
+    """Test a challenger's gain in any metric, by a jackknife over blocks of rows.
 
-    With `ordered`, positions run forward in time. With `non_inferiority`, the challenger passes
-    if it is shown to lose less than that.
+    `gain_on` gives the gain on some row positions, which with `ordered` run forward in time.
+    `score` is the opponent's on them all. With `non_inferiority`, the challenger passes if it is
+    shown to lose less than that.
     """
     terms = Terms(
         metric,
@@ -49,11 +48,8 @@ def judge_rows(
         rule,
         "unseen_rows" if non_inferiority is None else "non_inferiority",
         attempt,
-        dropped,
-        non_inferiority,
+        non_inferiority=non_inferiority,
     )
-    if groups is not None and len(groups) != n_rows:
-        raise UserError(f"There are {len(groups)} group labels for {n_rows} rows. Give one a row.")
     rows = np.arange(n_rows)
     units = rows if groups is None else np.unique(groups, return_inverse=True)[1]
     n_units = len(np.unique(units))

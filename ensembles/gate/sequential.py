@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.fft import dct
 
-from .rows import MIN_ROWS, NOTHING
+from .rows import MIN_ROWS, NOTHING, SKEW
 from .ttest import Estimate
 from .verdict import DEFAULT_RULE, UNKNOWN, Outcome, Rule, Verdict
 from .wording import explained, percent, roughly
@@ -29,8 +29,6 @@ WAVES, SLOWEST_WAVES = 24, 6
 # The mixture's variance at the first look, in squared standard errors. The bounds are then nearly
 # as tight there as after fifty more looks of that size.
 SPREAD = 6
-# The error is widened by SKEW / √units, for rare large losses that a small sample misses.
-SKEW = 3.5
 
 
 @dataclass(frozen=True)

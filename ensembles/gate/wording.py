@@ -78,10 +78,10 @@ def _finding(verdict: Verdict, opponent: str, equivalence: float | None) -> list
     if math.isnan(low):
         return [f"{name} {claim}.", standing]
     bound = low if _leads(verdict) else high
-    doubt = f"be behind by {_size(bound)}" if bound < 0 else f"be ahead by {_size(bound)}"
-    if _leads(verdict) and bound >= 0:
-        doubt = f"be ahead by as little as {_size(bound)}"
-    return [f"{name} {claim}.", standing, f"{level}, it could {doubt}."]
+    side = "behind" if bound < 0 else "ahead"
+    # A bound on the gain's own side of 0 is still short of a margin.
+    least = "as little as " if 0 <= bound <= verdict.gain or verdict.gain <= bound < 0 else ""
+    return [f"{name} {claim}.", standing, f"{level}, it could be {side} by {least}{_size(bound)}."]
 
 
 def _leads(verdict: Verdict) -> bool:

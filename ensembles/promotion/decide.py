@@ -14,7 +14,7 @@ from ..tracking.loading import LoggedModel
 from .case import Case
 from .fairness import keeps_its_rows, why_no_fair_refit, why_win_is_doubtful
 from .guardrails import broken_guardrail, measure_guardrails
-from .judging import Pairing, fold_merits, judge_pairing, judge_refits, lacks_probabilities
+from .judging import Pairing, fold_merits, judge_pairing, judge_refits
 from .outcome import HELD, command
 from .refresh import findings_on, judge_refresh, rows_to_wait_for, why_no_refresh
 from .served import inputs_of, predict_rows, unseen_by
@@ -144,7 +144,7 @@ def _on_unseen_rows(case: Case, why: str) -> Verdict:
         advice = "Add new rows" if len(problem.folds.holdout) else "That takes a holdout"
         return _blocked(case, f"{why}, and no row is new to both models.", f"{advice}, or --test.")
     sides = pairing.challenger, pairing.champion
-    if any(lacks_probabilities(problem, pairing.rows, side) for side in sides):
+    if not all(map(problem.metric.can_score, sides)):
         return _blocked(case, f"{why}, and one model gives no probabilities.", "Change the metric.")
     verdict = judge_pairing(problem, case.rule, name, pairing, case.attempt)
     met = f"{why}, so the fitted models met on {len(pairing.rows):,} unseen rows."

@@ -41,14 +41,6 @@ class Pairing:
         return metric.sign * (ours - theirs)
 
 
-def lacks_probabilities(problem: Problem, rows: np.ndarray, prediction: Prediction) -> bool:
-    """Whether the metric cannot score these labels for want of probabilities."""
-    labels_only = problem.classify and prediction.proba is None
-    return labels_only and np.isnan(
-        safe_score(problem.metric, problem.sample.take(rows), prediction)
-    )
-
-
 def fold_merits(problem: Problem, result: Result) -> list[float]:
     """A model's score on each fold, turned so that higher is better. NaN if it failed."""
     scores = fold_scores(problem.metric, problem.sample, problem.folds, result)
@@ -94,7 +86,7 @@ def judge_refits(
         name, result = next(iter(challengers.items()))
         more = " Allow more time." if result.error == OUT_OF_TIME else ""
         return Verdict.blocked(f"No challenger finished ({name}: {result.error}).{more}", name)
-    if lacks_probabilities(problem, problem.folds.splits[0][1], champion.folds[0]):
+    if not problem.metric.can_score(champion.folds[0]):
         return Verdict.blocked(
             f"{problem.metric.name} needs probabilities, which {opponent} lacks. Change the metric."
         )

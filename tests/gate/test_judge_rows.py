@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ensembles.errors import UserError
 from ensembles.gate.rows import judge_rows
 from tests.benchmarks.calibration_rows import SCENARIOS, null_rates
 
@@ -57,9 +56,9 @@ def test_identical_models_never_pass(allowed):
     assert "identical" in verdict.reason
 
 
-def test_attempts_and_dropped_challengers_raise_the_bar():
+def test_attempts_raise_the_bar():
     first = judge(NOISE + 0.2).p_adjusted
-    assert judge(NOISE + 0.2, attempt=2, dropped=2).p_adjusted == pytest.approx(12 * first)
+    assert judge(NOISE + 0.2, attempt=2).p_adjusted == pytest.approx(4 * first)
 
 
 @pytest.mark.parametrize(
@@ -81,8 +80,3 @@ def test_too_little_evidence_blocks_with_the_remedy(gains, options, remedy):
 def test_skewed_losses_fool_the_bare_test_but_not_the_gate():
     bare, gate = null_rates(SCENARIOS["Lognormal losses, 50 rows"], np.random.default_rng(0), 500)
     assert gate < 0.07 < bare
-
-
-def test_bad_input_is_named():
-    with pytest.raises(UserError, match="3 group labels for 400 rows"):
-        judge(NOISE, groups=np.arange(3))

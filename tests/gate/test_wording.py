@@ -38,6 +38,7 @@ def test_a_loss_is_not_called_a_gain():
         ),
         (-2, (-5, 1), 0, "behind by 2 in rmse (0.5%). At the 0.05 level, it could be ahead by 1."),
         (4, (1, 7), 3, "it could be ahead by as little as 1."),
+        (-4, (-7, -1), 3, "it could be behind by as little as 1."),
         (-1, (-4, 2), -3, "it could be behind by 4."),
     ],
 )
