@@ -21,6 +21,8 @@ class Cells:
     place: Callable[[int], str]
     # What was found out about the file: the fields of a Reading.
     form: dict = field(default_factory=dict)
+    # The first row of a text file with its spaces, from which the names were trimmed.
+    headings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -194,7 +194,10 @@ class TableReader:
                 found[name] = spelling
         self._thousands = reader.numbers.thousands or self._thousands
         later.spelling |= found | self._number_spelling(found, columns, reader.numbers)
+        padded = {heading.strip(): heading for heading in cells.headings}
         for name in found:
+            if padded.get(name, name) != name:
+                later.spelling[name] = replace(later.spelling[name], heading=padded[name])
             columns[name] = without_codes(columns[name], later.spelling[name])
         return pd.DataFrame(columns, copy=False)
 

@@ -43,6 +43,8 @@ class Spelling:
     fractions: bool = False
     # The strptime format of the dates. One without a time also covers dates that have one.
     layout: str = ISO
+    # The column's name as the file wrote it, if that had spaces around it, as in `a, b, c`.
+    heading: str | None = None
 
     @property
     def gaps(self) -> tuple[str, ...]:

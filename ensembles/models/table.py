@@ -45,6 +45,7 @@ def kind_of(column: pd.Series) -> str:
 def pick_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[pd.Series]:
     """The named columns in that order, or an error that names those that are absent."""
     columns = {str(label): column for label, column in frame.items()}
+    columns = {label.strip(): column for label, column in columns.items()} | columns
     if missing := [name for name in names if name not in columns]:
         raise ValueError(f"The model needs columns that are missing: {', '.join(missing)}.")
     return [columns[name] for name in names]

@@ -27,11 +27,17 @@ def input_schema(inputs: Inputs, champion: Schema | None = None) -> Schema | Non
     if champion and not (champion.has_input_names() or inputs.named):
         return champion
     theirs = champion.input_dict() if champion and champion.has_input_names() else {}
-    columns = [
-        _column(one, name if inputs.named else None, theirs.get(name))
-        for name, one in inputs.columns.items()
-    ]
-    return Schema(columns) if columns else None
+    padded = {name.strip(): name for name in map(str, theirs) if name != name.strip()}
+    columns, aliases = [], []
+    for name, one in inputs.columns.items():
+        kind = _type_of(one, theirs[name].type if name in theirs else None)
+        # MLflow passes on only the names that it is given, so `a, b` needs both "b" and " b".
+        alias = padded.get(name, one.spelling.heading)
+        alias = None if alias in inputs.columns else alias
+        required = not alias and (name not in theirs or theirs[name].required)
+        columns.append(ColSpec(kind, name if inputs.named else None, required))
+        aliases += [ColSpec(kind, alias, required=False)] if alias else []
+    return Schema(columns + aliases) if columns else None
 
 
 def input_example(
@@ -41,9 +47,9 @@ def input_example(
 
     Only if the estimator refuses unknown categories does the row have each column's commonest.
     """
-    if schema is None or schema.is_tensor_spec() or len(schema.inputs) != len(inputs.columns):
+    if schema is None or schema.is_tensor_spec() or len(schema.inputs) < len(inputs.columns):
         return None
-    pairs = list(zip(inputs.columns.items(), schema.inputs, strict=True))
+    pairs = list(zip(inputs.columns.items(), schema.inputs, strict=False))
     for known in (False, True):
         try:
             row = pd.DataFrame({name: _made_up(one, spec, known) for (name, one), spec in pairs})
@@ -112,11 +118,11 @@ def _spelling_of_format_1(kinds: dict[str, str], file: dict[str, Any]) -> dict[s
     return found
 
 
-def _column(one: Input, name: str | None, champions: ColSpec | None) -> ColSpec:
+def _type_of(one: Input, champions: Any) -> Any:
     # The server leaves only a `string` column of a CSV request as it was written.
-    if champions is not None and not (one.needs_text and isinstance(champions.type, AnyType)):
+    if champions is not None and not (one.needs_text and isinstance(champions, AnyType)):
         return champions
-    return ColSpec(DataType.string if one.needs_text or one.is_plain_text else AnyType(), name)
+    return DataType.string if one.needs_text or one.is_plain_text else AnyType()
 
 
 def _made_up(one: Input, spec: ColSpec, known: bool) -> Any:
