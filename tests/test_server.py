@@ -8,8 +8,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ensembles.report.page import render_page
+from tests.report import samples
 from tests.servers import mlflow_server, unavailable
-from tests.support import numbers, write_study
+from tests.support import EASY_WIN, numbers, write_study
 
 PASSWORD = "hunter22secret"
 
@@ -34,7 +36,7 @@ def page():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page = browser.new_page(viewport={"width": 1366, "height": 900})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
         page.set_default_timeout(60_000)
         yield page
@@ -51,6 +53,7 @@ def test_every_verb_works_and_no_credential_gets_out(command, server, tmp_path, 
         command("challenge", *name, "--no-promote"),
         command("promote", *name),
         command("predict", *name, "--data", "remote.csv"),
+        command("evaluate", *name, "--data", "remote.csv"),
         command("adopt", *name, "--trained-on", "remote.csv"),
         command("run", *study, "--metric", "mae"),
         command("challenge", *study, "--model", "models:/remote/1"),
@@ -65,38 +68,65 @@ def test_every_verb_works_and_no_credential_gets_out(command, server, tmp_path, 
     assert not [path for path in stored if PASSWORD.encode() in path.read_bytes()]
 
 
-def test_the_decision_can_be_followed_in_the_ui(command, server, page, tmp_path, monkeypatch):
+def look(page, name, **options):
+    if folder := os.environ.get("ENSEMBLES_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"), **options)
+
+
+def test_each_decision_can_be_followed_in_the_ui(command, server, page, tmp_path, monkeypatch):
     from mlflow import MlflowClient
 
     url, _ = server
     monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
     frame = pd.concat(numbers(), axis=1).rename(columns={"a": "<img src=x onerror=alert(1)>"})
-    (result,) = command.json("run", "--study", write_study(tmp_path, frame))
+    learners = {**EASY_WIN["learners"], "broken": {"model": "knn", "params": {"n_neighbors": 999}}}
+    run = ["run", "--study", write_study(tmp_path, frame, learners=learners, repeats=1)]
+    (result,) = command.json(*run, "--no-promote")
     experiment = MlflowClient(url).get_run(result["run_id"]).info.experiment_id
 
-    def look(name):
-        if folder := os.environ.get("ENSEMBLES_SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}.png"))
+    def visit(address, text, name):
+        page.goto("about:blank")
+        page.goto(f"{url}/{address}")
+        page.get_by_text(text).first.wait_for()
+        look(page, name)
 
-    page.goto(f"{url}/#/experiments/{experiment}/runs")
-    page.locator(".ag-row").get_by_text("toy baseline").first.wait_for()
+    visit(f"#/experiments/{experiment}/runs", "toy baseline", "experiment")
     page.locator(".ag-row [class*=expander], .ag-row button[class*=link]").first.click()
-    for entry in result["leaderboard"]:
-        page.locator(f".ag-row[row-id='{entry['run_id']}'] input[type=checkbox]").first.check()
-    look("runs")
+    page.locator(".ag-row").get_by_text("broken").first.wait_for()
+    page.locator(".ag-header-select-all input").first.check()
     page.get_by_role("button", name="Compare", exact=True).click()
-    page.get_by_text("Comparing 4 Runs").first.wait_for()
-    page.locator(".js-plotly-plot").first.wait_for()
-    assert "cv_mean_rmse" in page.inner_text("body")
-    look("compare")
-    page.goto(f"{url}/#/models/toy/versions/2")
-    page.get_by_text("Promoted, replacing version 1").wait_for()
-    look("version")
-    page.goto(url + "/" + page.get_by_role("link", name="Evidence").get_attribute("href"))
-    page.get_by_text("mean beat the champion").first.wait_for()
-    look("parent")
-    page.goto(f"{url}/#/experiments/{experiment}/runs/{result['run_id']}/artifacts/report.html")
+    page.get_by_text("Comparing 7 Runs").first.wait_for()
+    page.locator(".js-plotly-plot .axis-title").get_by_text("cv_mean_rmse").wait_for()
+    look(page, "compare")
+
+    broken = next(one["run_id"] for one in result["leaderboard"] if one["name"] == "broken")
+    visit(f"#/runs/{broken}", "Expected n_neighbors", "failed")
+    visit("#/models/toy/versions/2", "awaits approval", "pending")
+    command("promote", "--name", "toy")
+    command("rollback", "--name", "toy", "--reason", "Complaints")
+    visit("#/models/toy/versions/2", "Rolled back", "rolled-back")
+    blocked = command.json(*run)[0]["run_id"]
+    visit(f"#/runs/{blocked}", "after this same input was judged", "blocked")
+    visit("#/models/toy", "Restored by a rollback", "versions")
+    assert "**" not in page.inner_text("body")
+
+    visit(f"#/runs/{result['run_id']}", "mean beat the champion", "parent")
+    page.get_by_role("link", name="Open the report").click()
+    page.goto(page.url)
     report = page.frame_locator("iframe").first
     report.get_by_text("mean beat the champion").first.wait_for()
     assert "<img src=x" in report.locator("body").inner_text() and not report.locator("img").count()
-    look("report")
+    look(page, "report")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_report_fits_a_narrow_frame_and_follows_the_colour_scheme(page, scheme):
+    names = [f"RightAsymmetricalWeightShift{number}" for number in range(14)]
+    page.set_viewport_size({"width": 580, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.set_content(render_page(samples.small_report(samples.classification(names, 9000))))
+    look(page, f"narrow-{scheme}", full_page=True)
+    cut_off = "cells => cells.filter(one => one.checkVisibility() && one.getBoundingClientRect().right > 580).length"  # noqa: E501
+    assert page.locator("td, th").evaluate_all(cut_off) == 0
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (paper == "rgb(255, 255, 255)") == (scheme == "light")

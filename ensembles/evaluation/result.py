@@ -22,7 +22,7 @@ class Result:
     model: Any = None
     seconds: float = 0.0
     error: str | None = None
-    role: Literal["learner", "challenger", "champion"] = "learner"
+    role: Literal["learner", "challenger", "champion", "opponent"] = "learner"
     # Digests of how it is made, and of this very fit.
     recipe: str = ""
     fingerprint: str = ""
@@ -37,6 +37,13 @@ class Result:
     @property
     def uri(self) -> str:
         return f"models:/{self.model_id}"
+
+    def equals(self, other: "Result") -> bool:
+        """Whether both made the very same predictions on every fold."""
+        return bool(self.folds and other.folds) and all(
+            np.array_equal(ours.output, theirs.output) and np.array_equal(ours.point, theirs.point)
+            for ours, theirs in zip(self.folds, other.folds, strict=True)
+        )
 
     def first_repeat(self, folds: Folds) -> tuple[np.ndarray, Prediction]:
         """The rows that the first repeat tested, and the out-of-fold predictions for them."""

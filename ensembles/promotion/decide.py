@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Incomparable
-from ..evaluation.result import Result
 from ..evaluation.runner import OUT_OF_TIME
 from ..gate.verdict import Verdict
 from ..models.metrics import Prediction
@@ -94,16 +93,8 @@ def _refresh(case: Case, challenge: Verdict) -> Ruling:
 
 def _rivals(case: Case) -> list[str]:
     """The challengers, less any that predict just what the champion's refit does."""
-
-    def is_twin(result: Result) -> bool:
-        if not (case.champion and result.folds and case.refit.folds):
-            return False
-        return all(
-            np.array_equal(ours.output, theirs.output) and np.array_equal(ours.point, theirs.point)
-            for ours, theirs in zip(result.folds, case.refit.folds, strict=True)
-        )
-
-    return [name for name, result in case.challengers.items() if not is_twin(result)]
+    results = case.challengers.items()
+    return [name for name, one in results if not (case.champion and one.equals(case.refit))]
 
 
 def _on_folds(case: Case, names: list[str]) -> Verdict:

@@ -8,6 +8,7 @@ from .standings import leaders, mean_cell, typical_score
 from .text import SYNTHETIC, design_label, finite, metric_label, shorten
 
 ROLE_COLOURS = {"challenger": "#2f6db3", "champion": "#c47f17", "learner": "#a3adb8"}
+ROLE_COLOURS["opponent"] = "#5b6673"
 _MOST_BARS = 30
 _INK = "#1f2933"
 
@@ -40,8 +41,8 @@ def leaderboard_png(board: Board) -> bytes:
         height=0.66,
         error_kw={"ecolor": _INK, "elinewidth": 1},
     )
-    if board.champion and board.champion.scored:
-        axes.axvline(board.champion.mean, color=ROLE_COLOURS["champion"], linestyle="--")
+    if board.opponent and board.opponent.scored:
+        axes.axvline(board.opponent.mean, color=ROLE_COLOURS[board.opponent.role], linestyle="--")
 
     axes.set_yticks(range(len(entries)), names, parse_math=False)
     axes.set_ylim(max(len(entries), 1) - 0.4, -0.6)
@@ -55,7 +56,7 @@ def leaderboard_png(board: Board) -> bytes:
         handles=[Patch(color=ROLE_COLOURS[role], label=role) for role in sorted(roles)],
         loc="lower right",
         bbox_to_anchor=(0.88, 1 - top / height),
-        ncols=3,
+        ncols=4,
         frameon=False,
     )
     cut = f"; {len(entries)} of {len(board.entries)} models" * (len(entries) < len(board.entries))

@@ -69,12 +69,13 @@ def class_rows(details: Details) -> list[ClassRow]:
 
 
 def calibration(details: Details) -> list[CalibrationBin]:
-    """Of the second class where there are two, and otherwise of each row's likeliest class."""
+    """Of the positive class where there are two, and otherwise of each row's likeliest class."""
     if details.probabilities is None:
         return []
     probabilities = details.probabilities
     rows, columns = probabilities.shape
-    chosen = np.ones(rows, int) if columns == 2 else probabilities.argmax(axis=1)
+    place = details.classes.index(details.positive) if details.positive in details.classes else 1
+    chosen = np.full(rows, place) if columns == 2 else probabilities.argmax(axis=1)
     claimed, right = probabilities[np.arange(rows), chosen], chosen == details.actual
     known = np.isfinite(claimed)
     claimed, right = claimed[known], right[known]

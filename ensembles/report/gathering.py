@@ -1,6 +1,7 @@
 """From evaluated models to the plain records that the leaderboard and the report show."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,19 @@ from ..evaluation.importance import importance
 from ..evaluation.problem import Problem
 from ..evaluation.result import Result
 from ..evaluation.scoring import fold_scores
+from ..models.decisions import threshold_curve
+from ..models.intervals import Coverage, Intervals, coverage
 from ..models.metrics import Prediction
 from ..models.sample import Sample
 from .records import Board, Details, Standing
 
+INTERVAL = 0.9
 
-def gather_board(problem: Problem, results: dict[str, Result]) -> Board:
+
+def gather_board(
+    problem: Problem, results: dict[str, Result], statuses: dict[str, str] | None = None
+) -> Board:
+    """The leaderboard. `statuses` says where some of the models' versions are."""
     folds, metric = problem.folds, problem.metric
     entries = [
         Standing(
@@ -28,6 +36,7 @@ def gather_board(problem: Problem, results: dict[str, Result]) -> Board:
             one.weights,
             one.error,
             one.run_id,
+            (statuses or {}).get(name, ""),
         )
         for name, one in results.items()
     ]
@@ -41,6 +50,9 @@ def gather_board(problem: Problem, results: dict[str, Result]) -> Board:
         folds.n_test,
         folds.describe(),
         problem.origin.synthetic,
+        problem.origin.target,
+        datetime.now(UTC).date().isoformat(),
+        len(folds.holdout),
     )
 
 
@@ -50,10 +62,12 @@ def gather_details(
     results: dict[str, Result],
     predict: Callable[[Any], Prediction],
     sample: Sample,
+    threshold: float | None,
 ) -> Details:
     """Row-level results of the model `name`, which takes `sample` and never saw its holdout."""
     folds, best = problem.folds, results[name]
-    if best.holdout and len(folds.holdout):
+    held_out = len(folds.holdout) > 0
+    if best.holdout and held_out:
         rows, prediction = folds.holdout, best.holdout
         importances = importance(predict, sample.take(rows), problem.metric)
     else:
@@ -72,6 +86,33 @@ def gather_details(
         prediction.proba,
         errors,
         importances,
+        held_out,
+        problem.metric.positive,
+        _threshold_scores(problem, sample.take(rows), prediction),
+        threshold,
+        _coverage(problem, sample, best) if held_out and not problem.classify else None,
+    )
+
+
+def _threshold_scores(
+    problem: Problem, tested: Sample, prediction: Prediction
+) -> dict[float, float]:
+    metric, proba = problem.metric, prediction.proba
+    if metric.needs != "labels" or proba is None or proba.shape[1] != 2:
+        return {}
+    thresholds, scores = threshold_curve(metric, tested, proba)
+    return dict(zip(thresholds.tolist(), scores.tolist(), strict=True))
+
+
+def _coverage(problem: Problem, sample: Sample, result: Result) -> Coverage | None:
+    """How intervals that are learnt on the folds cover the holdout."""
+    rows, out_of_fold = result.first_repeat(problem.folds)
+    if result.holdout is None or len(rows) < 1 / (1 - INTERVAL):
+        return None
+    holdout, predicted = sample.take(problem.folds.holdout), result.holdout.point
+    intervals = Intervals().fit(sample.take(rows), out_of_fold.point)
+    return coverage(
+        holdout.y, predicted, *intervals.bounds(holdout.table.raw(), predicted, INTERVAL)
     )
 
 

@@ -5,8 +5,8 @@ from bisect import bisect_left
 
 from ..gate.verdict import Verdict
 from .records import Board
-from .standings import SCORE_HEADER, TEST_HEADER, TEST_NOTE, challenger_rows, leaders, score_rows
-from .text import SYNTHETIC, design_label, metric_label, one_line, shorten
+from .standings import TEST_HEADER, bar, challenger_rows, leaders, score_header, score_rows
+from .text import SYNTHETIC, one_line, shorten, subject
 
 # MLflow holds 5,000 characters in a description; the rest is left for the caller's links.
 LIMIT = 4800
@@ -28,19 +28,22 @@ def escape_markdown(text: object) -> str:
 
 def render_markdown(board: Board, verdict: Verdict | None) -> str:
     """The verdict, the leaderboard and the tests, with as many rows as fit under LIMIT."""
-    opening = [f"### {_fit(board.model, 200)}"]
+    opening = []
+    if verdict:
+        headline = verdict.headline or verdict.outcome.capitalize()
+        opening.append(f"**{headline}.** {_fit(' '.join(verdict.notes), 2800)}")
     if board.synthetic:
         opening.append(f"> {SYNTHETIC}")
-    if verdict:
-        opening.append(f"**{verdict.outcome.capitalize()}.** {_fit(verdict.reason, 2800)}")
-    opening.append(_fit(f"Tested on {metric_label(board)}; {design_label(board)}.", 200))
+    opening.append(_fit(f"{board.model}: {subject(board)}", 400))
     tests = challenger_rows(board, verdict) if verdict else []
 
     for count in range(_MOST_ROWS, -1, -1):
         entries = leaders(board, count, keep=verdict.challenger if verdict else None)
-        parts = opening + _table(SCORE_HEADER, score_rows(board, entries), len(board.entries))
-        if tests:
-            parts += [*_table(TEST_HEADER, tests[: max(count, 1)], len(tests)), TEST_NOTE]
+        parts = opening + _table(
+            score_header(board), score_rows(board, entries), len(board.entries)
+        )
+        if verdict and tests:
+            parts += [*_table(TEST_HEADER, tests[: max(count, 1)], len(tests)), bar(verdict)]
         text = "\n\n".join(parts) + "\n"
         if len(text) < LIMIT:
             break
@@ -64,5 +67,9 @@ def _table(header: list[str], rows: list[list[str]], total: int) -> list[str]:
     lines += [
         [_fit(name, 100), *(cell.replace("<", "&lt;") for cell in rest)] for name, *rest in rows
     ]
-    table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    # MLflow draws cells with no padding, so each brings a space of its own.
+    joints = [" | " if place == 1 else " | &emsp;" for place in range(len(lines))]
+    table = "\n".join(
+        f"| {joint.join(cells)} |" for joint, cells in zip(joints, lines, strict=True)
+    )
     return [table] if len(rows) == total else [table, f"Showing {len(rows)} of {total}."]

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ..gate.verdict import Verdict
+    from ..models.intervals import Coverage
 
-Role = Literal["learner", "challenger", "champion"]
+# An opponent is what the challengers met where there was no champion.
+Role = Literal["learner", "challenger", "champion", "opponent"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Standing:
     weights: dict[str, float] = field(default_factory=dict)
     error: str | None = None
     run_id: str | None = None
+    # Where its version is after the verdict, such as "version 2, in Production".
+    status: str = ""
+
+    @property
+    def in_production(self) -> bool:
+        return self.status.endswith("Production")
 
     @property
     def mean(self) -> float:
@@ -63,10 +71,14 @@ class Board:
     n_test: float
     design: str
     synthetic: bool = False
+    target: str | None = None
+    date: str = ""
+    holdout_rows: int = 0
 
     @property
-    def champion(self) -> Standing | None:
-        return next((entry for entry in self.entries if entry.role == "champion"), None)
+    def opponent(self) -> Standing | None:
+        """The champion, or whatever stood in for one."""
+        return next((one for one in self.entries if one.role in ("champion", "opponent")), None)
 
     def ranked(self) -> list[Standing]:
         """Best mean first; models without a finite mean come last."""
@@ -93,6 +105,14 @@ class Details:
     member_errors: dict[str, np.ndarray] = field(default_factory=dict)
     # How much worse the metric gets, in its own units, when the feature is shuffled.
     importance: dict[str, float] = field(default_factory=dict)
+    # Whether the rows are the holdout's, and not those of the folds.
+    held_out: bool = True
+    positive: str | None = None
+    # For a metric of labels, its score at each threshold, and the model's own threshold.
+    threshold_scores: dict[float, float] = field(default_factory=dict)
+    threshold: float | None = None
+    # Of a regressor's 90% intervals.
+    coverage: Coverage | None = None
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ import math
 
 from ..gate.verdict import ChallengerTest, Verdict
 from .records import Board, Standing
-from .text import finite, number, p_value, statistic
+from .text import MISSING, finite, number
 
-SCORE_HEADER = ["Model", "Role", "CV mean", "sd", "Holdout"]
-TEST_HEADER = ["Challenger", "Outcome", "Gain", "t", "p (2-sided)", "Adjusted p"]
-TEST_NOTE = "A positive gain favours the challenger. The one-sided adjusted p decides."
+# The name under which a verdict tests the champion's retrained recipe.
+REFRESHED = "champion"
+TEST_HEADER = ["Challenger", "Outcome", "Gain", "%", "At least", "At most"]
+# Holdout scores that a leaderboard of two classes shows beside the tested metric's.
+_RANKING_TITLES = {"roc_auc": "ROC-AUC", "average_precision": "PR-AUC"}
 
 
 def typical_score(board: Board) -> float | None:
@@ -22,7 +24,7 @@ def leaders(board: Board, count: int, keep: str | None = None) -> list[Standing]
     return [
         entry
         for place, entry in enumerate(board.ranked())
-        if place < count or entry is board.champion or entry.name == keep
+        if place < count or entry is board.opponent or entry.name == keep
     ]
 
 
@@ -30,18 +32,42 @@ def mean_cell(entry: Standing, like: float | None) -> str:
     return "failed" if entry.error and not entry.scored else number(entry.mean, like)
 
 
+def score_header(board: Board) -> list[str]:
+    return ["Model", "Role", "CV mean", "sd", "Holdout", *_ranking(board).values()]
+
+
 def score_rows(board: Board, entries: list[Standing]) -> list[list[str]]:
     like = typical_score(board)
     return [
         [
             entry.name,
-            entry.role,
+            "Production" if entry.in_production else entry.role,
             mean_cell(entry, like),
             number(entry.std, like),
             number(entry.holdout.get(board.metric), like),
+            *(number(entry.holdout.get(metric), 1) for metric in _ranking(board)),
         ]
         for entry in entries
     ]
+
+
+def _ranking(board: Board) -> dict[str, str]:
+    known = {metric for entry in board.entries for metric in entry.holdout} - {board.metric}
+    return {metric: title for metric, title in _RANKING_TITLES.items() if metric in known}
+
+
+def bar(verdict: Verdict) -> str:
+    """The sentence that says how to read the table of tests."""
+    level = f" at the {verdict.alpha:g} level" if finite(verdict.alpha) else ""
+    margin = verdict.margin if finite(verdict.margin) and verdict.challenger != REFRESHED else 0
+    rule = f'A challenger wins if "at least" is above {margin:g}{level}.'
+    if verdict.comparison == "refresh":
+        rule += ' A refresh passes unless "at most" is below 0.'
+    return f"A positive gain beats the champion. {rule}"
+
+
+def shown_name(test: ChallengerTest) -> str:
+    return "retrained champion" if test.name == REFRESHED else test.name
 
 
 def ranked_tests(verdict: Verdict) -> list[ChallengerTest]:
@@ -49,7 +75,7 @@ def ranked_tests(verdict: Verdict) -> list[ChallengerTest]:
     if not verdict.tests and verdict.challenger and finite(verdict.gain):
         # A verdict on a lone challenger may carry its figures itself.
         figures = verdict.gain, verdict.interval, verdict.t, verdict.p, math.nan, verdict.p_adjusted
-        return [ChallengerTest(verdict.challenger, *figures, verdict.outcome)]
+        return [ChallengerTest(verdict.challenger, *figures, verdict.outcome, verdict.bounds)]
     return sorted(
         verdict.tests,
         key=lambda test: (
@@ -63,12 +89,11 @@ def challenger_rows(board: Board, verdict: Verdict) -> list[list[str]]:
     like = typical_score(board)
     return [
         [
-            test.name,
+            shown_name(test),
             test.outcome,
             number(test.gain, like, "+"),
-            statistic(test.t),
-            p_value(test.p_two_sided),
-            p_value(test.p_adjusted),
+            f"{test.gain_percent:+z.1f}" if finite(test.gain_percent) else MISSING,
+            *(number(bound, like, "+") for bound in test.bounds),
         ]
         for test in ranked_tests(verdict)
     ]

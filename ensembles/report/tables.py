@@ -35,6 +35,8 @@ def ttest_csv(verdict: Verdict, synthetic: bool = False) -> str:
             **_attributes(tests, "name", "outcome", "gain"),
             "interval_low": [test.interval[0] for test in tests],
             "interval_high": [test.interval[1] for test in tests],
+            "at_least": [test.bounds[0] for test in tests],
+            "at_most": [test.bounds[1] for test in tests],
             **_attributes(tests, "t", "p", "p_two_sided", "p_adjusted"),
             "synthetic": [synthetic] * len(tests),
         }

@@ -12,16 +12,14 @@ from rich.text import Text
 
 from ..gate.verdict import Verdict
 from .records import Board
-from .standings import SCORE_HEADER, TEST_HEADER, TEST_NOTE, challenger_rows, score_rows
-from .text import SYNTHETIC, design_label, metric_label, one_line, printable, shorten
-
-__all__ = ["print_result", "printable", "progress_bar"]
+from .standings import TEST_HEADER, bar, challenger_rows, score_header, score_rows
+from .text import SYNTHETIC, design_label, metric_label, one_line, shorten
 
 OnProgress = Callable[[int, int], None]
 
-_STYLES = {"champion": "yellow", "better": "green", "worse": "red", "blocked": "red"}
+_STYLES = {"Production": "yellow", "better": "green", "worse": "red", "blocked": "red"}
 _REDRAW_SECONDS = 0.1
-_PLAIN_LINES = 4
+_PLAIN_LINE_SECONDS = 30
 
 
 def print_result(console: Console, board: Board, verdict: Verdict | None) -> None:
@@ -33,7 +31,7 @@ def print_result(console: Console, board: Board, verdict: Verdict | None) -> Non
     say(design_label(board), "dim")
     if board.synthetic:
         say(SYNTHETIC, "yellow")
-    console.print("", _table(SCORE_HEADER, score_rows(board, board.ranked())))
+    console.print("", _table(score_header(board), score_rows(board, board.ranked())))
     for entry in board.entries:
         if entry.error:
             say(f"{entry.name}: {shorten(entry.error, 300)}", "red")
@@ -41,7 +39,7 @@ def print_result(console: Console, board: Board, verdict: Verdict | None) -> Non
         return
     if tests := challenger_rows(board, verdict):
         console.print("", _table(TEST_HEADER, tests))
-        say(TEST_NOTE, "dim")
+        say(bar(verdict), "dim")
     console.print()
     say(verdict.reason, f"bold {_STYLES.get(verdict.outcome, '')}")
 
@@ -69,6 +67,7 @@ def progress_bar(console: Console, label: str) -> Iterator[OnProgress]:
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
         console=console,
         auto_refresh=False,
         transient=True,
@@ -76,12 +75,13 @@ def progress_bar(console: Console, label: str) -> Iterator[OnProgress]:
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    task = progress.add_task(shorten(label, 40), total=None)
+    task = progress.add_task(shorten(label, 40), total=None, left="")
+    started = monotonic()
     next_redraw = 0.0
 
     def update(done: int, total: int) -> None:
         nonlocal next_redraw
-        progress.update(task, completed=done, total=total)
+        progress.update(task, completed=done, total=total, left=_left(started, done, total))
         if monotonic() >= next_redraw:
             progress.refresh()
             next_redraw = monotonic() + _REDRAW_SECONDS
@@ -91,12 +91,23 @@ def progress_bar(console: Console, label: str) -> Iterator[OnProgress]:
 
 
 def _plain_progress(console: Console, label: str) -> OnProgress:
-    shown = None
+    """A line every half minute, which is all that a log needs."""
+    started = shown = monotonic()
 
     def update(done: int, total: int) -> None:
         nonlocal shown
-        if total and (step := _PLAIN_LINES * done // total) != shown:
-            shown = step
-            console.print(Text(f"{label}: {done}/{total}"), soft_wrap=True)
+        if monotonic() - shown >= _PLAIN_LINE_SECONDS:
+            shown = monotonic()
+            line = f"{label}: {done}/{total} {_left(started, done, total)}"
+            console.print(Text(line.rstrip()), soft_wrap=True)
 
     return update
+
+
+def _left(started: float, done: int, total: int) -> str:
+    """The time that the planned fits still need, once a run is long enough to tell."""
+    elapsed = monotonic() - started
+    if elapsed < 5 or not 0 < done < total:
+        return ""
+    seconds = elapsed * (total - done) / done
+    return f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:.0f} min left"

@@ -82,5 +82,12 @@ def metric_label(board: Board) -> str:
     return f"{board.metric} ({'higher' if board.higher_is_better else 'lower'} is better)"
 
 
+def subject(board: Board) -> str:
+    """What was predicted and tested, on what, and when."""
+    target = f"Predicts {board.target}. " if board.target else ""
+    date = f" on {board.date}" if board.date else ""
+    return f"{target}Scored by {metric_label(board)}{date}; {design_label(board)}."
+
+
 def design_label(board: Board) -> str:
     return f"{board.rows:,} rows, {board.design}"

@@ -13,7 +13,8 @@ from ..report.page import render_page
 from ..report.records import Board, Report, Standing
 from ..report.tables import leaderboard_csv, ttest_csv
 from .history import Event
-from .layout import DECISION_FILE, DESCRIPTION, OUTCOME_TAG, TRAINING_RUN_TAG
+from .layout import DECISION_FILE, DESCRIPTION, OUTCOME_TAG, REPORT_FILE, TRAINING_RUN_TAG
+from .parameters import study_parameters
 from .runs import Record, Tracker
 
 FORMAT = 1
@@ -40,7 +41,26 @@ def log_board(tracker: Tracker, run_id: str, board: Board) -> None:
     """Show a leaderboard that has no verdict yet. Evidence is never overwritten."""
     if not holds_evidence(tracker, run_id):
         files = _board_files(board, None)
-        tracker.log(run_id, Record(tags={DESCRIPTION: str(files["summary.md"])}, files=files))
+        tracker.log(
+            run_id,
+            Record(metrics=_best(board), tags={DESCRIPTION: str(files["summary.md"])}, files=files),
+        )
+        log_standings(tracker, board, None)
+
+
+def log_standings(
+    tracker: Tracker, board: Board, verdict: Verdict | None, only: str | None = None
+) -> None:
+    """Give each model's run, or `only` one's, its rank and its gain over the opponent."""
+    tested = {test.name: test.gain for test in verdict.tests} if verdict else {}
+    sign, opponent = 1 if board.higher_is_better else -1, board.opponent
+    for rank, entry in enumerate(board.ranked(), 1):
+        if entry.scored and entry.run_id and only in (None, entry.name):
+            metrics: dict[str, float] = {"rank": rank}
+            if opponent and opponent.scored:
+                lead = sign * (entry.mean - opponent.mean)
+                metrics["gain"] = lead if entry is opponent else tested.get(entry.name, lead)
+            tracker.log(entry.run_id, Record(metrics=metrics))
 
 
 def run_for_evidence(
@@ -51,7 +71,9 @@ def run_for_evidence(
     if not (cited or holds_evidence(tracker, training_run)):
         return training_run
     with tracker.run(f"{problem.name} challenge", problem) as run_id:
-        tracker.log(run_id, Record(tags={TRAINING_RUN_TAG: training_run}))
+        tracker.log(
+            run_id, Record(study_parameters(problem), tags={TRAINING_RUN_TAG: training_run})
+        )
     return run_id
 
 
@@ -66,19 +88,21 @@ def log_evidence(tracker: Tracker, run_id: str, report: Report) -> None:
     board, verdict = report.board, report.verdict
     decision = {"format": FORMAT, "board": asdict(board), "verdict": verdict.to_dict()}
     files = _board_files(board, verdict) | {
-        "report.html": render_page(report),
+        REPORT_FILE: render_page(report),
         "ttest.csv": ttest_csv(verdict, board.synthetic),
         DECISION_FILE: json.dumps(decision),
     }
     figures = {name: getattr(verdict, name) for name in ("gain", "p", "p_adjusted")}
     metrics = {name: value for name, value in figures.items() if math.isfinite(value)}
-    tracker.log(run_id, Record(metrics=metrics, files=files))
+    tracker.log(run_id, Record(metrics=_best(board) | metrics, files=files))
 
 
 def announce(tracker: Tracker, decision: Decision) -> Decision:
     """Put the verdict in the run's description and tags, once the registry has it too."""
     assert decision.verdict is not None
     summary = render_markdown(decision.board, decision.verdict)
+    opening, _, tables = summary.partition("\n\n")
+    summary = f"{opening} [Open the report]({tracker.report_link(decision.run_id)})\n\n{tables}"
     tags = {DESCRIPTION: summary, OUTCOME_TAG: decision.verdict.outcome}
     tracker.log(decision.run_id, Record(tags=tags))
     return decision
@@ -100,6 +124,12 @@ def load_decision(tracker: Tracker, run_id: str) -> Decision | None:
     entries = [Standing(**entry) for entry in stored["board"]["entries"]]
     board = Board(**{**stored["board"], "entries": entries})
     return Decision(run_id, board, Verdict.from_dict(stored["verdict"]))
+
+
+def _best(board: Board) -> dict[str, float]:
+    """The best mean, under its models' key. The UI compares runs only on metrics that all have."""
+    best = next(iter(board.ranked()), None)
+    return {f"cv_mean_{board.metric}": best.mean if best else math.nan}
 
 
 def _board_files(board: Board, verdict: Verdict | None) -> dict[str, str | bytes]:

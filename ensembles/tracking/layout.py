@@ -23,6 +23,7 @@ MEMBERS_TAG = "ensembles.member_runs"
 OUTCOME_TAG = "ensembles.outcome"
 TRAINING_RUN_TAG = "ensembles.training_run"
 DECISION_FILE = "decision.json"
+REPORT_FILE = "report.html"
 
 # On a registered version.
 MODEL_TAG = "ensembles.model"

@@ -160,7 +160,8 @@ class LoggedModel:
         """The names of its inputs, if they have names."""
         schema = self.description.get_input_schema()
         if schema is not None and schema.has_input_names():
-            return [str(name) for name in schema.input_names()]
+            kinds = self.about.get("kinds")  # Our signatures also list other spellings of a name.
+            return [str(name) for name in schema.input_names() if not kinds or name in kinds]
         names = getattr(self.estimator, "feature_names_in_", None)
         # LightGBM makes names up for an array.
         return None if names is None or names[0] == "Column_0" else list(names)

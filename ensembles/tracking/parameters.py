@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from ..evaluation.problem import Problem
 from ..models.bagging import Bagging
 from ..models.ensemble import Ensemble
 from ..models.learner import Learner
@@ -20,8 +21,24 @@ def run_parameters(model: Any) -> dict[str, object]:
     return {"model": settings.pop("model")} | {f"setting.{k}": v for k, v in settings.items()}
 
 
+def study_parameters(problem: Problem) -> dict[str, object]:
+    """A parent run's parameters. The first three match its models', for comparing them all."""
+    return {
+        "model": "(best of the study)",
+        "name": problem.name,
+        "role": "study",
+        "study.data": problem.origin.source,
+        "study.rows": len(problem.sample),
+        "study.holdout_rows": len(problem.folds.holdout),
+        "study.folds": problem.folds.describe(),
+        "study.metric": problem.metric.name,
+    }
+
+
 def describe(model: Any) -> dict[str, object]:
     """`model` names the method; the rest are the settings that differ from its defaults."""
+    if isinstance(model, Ensemble) and len(model.members) == 1:
+        return describe(next(iter(model.members.values())))
     if isinstance(model, Ensemble):
         settings = {"model": type(model.combiner).__name__, **_changed(model.combiner)}
         if meta := settings.pop("meta", None):

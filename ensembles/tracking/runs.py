@@ -22,7 +22,7 @@ from ..evaluation.problem import Problem
 from ..report.markdown import escape_markdown
 from . import experiments
 from .connection import redact, unless_missing
-from .layout import DATA_TAG, DESCRIPTION, PROCESS_TAG, STAMP_TAG, SYNTHETIC_TAG
+from .layout import DATA_TAG, DESCRIPTION, PROCESS_TAG, REPORT_FILE, STAMP_TAG, SYNTHETIC_TAG
 from .packaging import save_model
 from .processes import condition, this_process
 
@@ -185,6 +185,10 @@ class Tracker:
             return None
         with tempfile.TemporaryDirectory() as folder:
             return Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()
+
+    def report_link(self, run_id: str) -> str:
+        """The address of the run's report inside the MLflow UI."""
+        return f"#/experiments/{self._experiment_of(run_id)}/runs/{run_id}/artifacts/{REPORT_FILE}"
 
     def _experiment_of(self, run_id: str) -> str:
         return str(self.client.get_run(run_id).info.experiment_id)

@@ -19,6 +19,7 @@ from ..studies.files import parse_study, to_yaml
 from ..studies.plan import Plan
 from . import layout
 from .loading import LoggedModel
+from .parameters import study_parameters
 from .runs import Record, Tracker
 
 FORMAT = 1
@@ -84,14 +85,7 @@ def save_training(
         tags[layout.NAME_TAG] = digest(problem.name)
     if not any(result.error for result in training.results.values()):
         tags[layout.INPUT_TAG] = key
-    params = {
-        "data": problem.origin.source,
-        "rows": len(problem.sample),
-        "holdout_rows": len(problem.folds.holdout),
-        "folds": problem.folds.describe(),
-        "metric": problem.metric.name,
-    }
-    tracker.log(training.run_id, Record(params, tags=tags, files=files))
+    tracker.log(training.run_id, Record(study_parameters(problem), tags=tags, files=files))
 
 
 def load_training(tracker: Tracker, run_id: str, problem: Problem) -> Training | None:
@@ -125,7 +119,8 @@ def load_plan(tracker: Tracker, run_id: str) -> Plan:
     if plan is None or study is None:
         raise UserError(f"Run {run_id} has no study. Repeat the challenge that made it.")
     # The default numbers of folds and repeats differ between releases, so the run's own count.
-    described = tracker.client.get_run(run_id).data.params["folds"]
+    params = tracker.client.get_run(run_id).data.params
+    described = params.get("study.folds") or params["folds"]
     count, repeats = [*map(int, re.findall(r"\d+", described)), 1][:2]
     design = {"folds": count, "repeats": repeats}
     return Plan(parse_study(study, layout.STUDY_FILE).model_copy(update=design), **plan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..errors import UserError
@@ -68,7 +69,8 @@ def _challenge_once(
     recipe = training.baseline or opponent(problem, champion, training.candidates.values())
     label = CHAMPION if champion or training.baseline else CONSTANT
     refit = workspace.evaluate_champion(problem, recipe)
-    refit = log_result(tracker, problem, label, recipe, refit, run_id)
+    refit = replace(refit, role="champion" if champion else "opponent")
+    refit = log_result(tracker, problem, label, recipe, refit, run_id, training.results)
 
     # 3. Decide. A winner is fitted on every row and its package checked only when `decide` asks.
     finalists = Finalists(workspace, problem, contract, champion, training, recipe, refit)
@@ -100,7 +102,7 @@ def _challenge_once(
     number = versions[-1] and versions[-1].number
     promote = promote and number != against
     reported = with_outcome(verdict, problem.name, number, against, promote)
-    decision = write_evidence(finalists, label, run_id, reported)
+    decision = write_evidence(finalists, label, run_id, reported, number)
 
     # 5. Record the verdict and move the stages. A challenger that led but did not win goes to
     # Staging even beside a refresh, so that later rows can still earn it a promotion.

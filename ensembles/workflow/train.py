@@ -50,20 +50,25 @@ def train_once(
     logged: dict[str, Result] = {}
     with tracker.run(problem.name, problem) as parent:
         for name, result in workspace.evaluate(problem, candidates).items():
-            members = candidates[name].members or _bagged(plan, name)
-            runs = {member: str(logged[member].run_id) for member in members if member in logged}
             result = replace(result, role="challenger" if name in challengers else "learner")
             logged[name] = log_result(
-                tracker, problem, name, candidates[name], result, parent, runs
+                tracker,
+                problem,
+                name,
+                candidates[name],
+                result,
+                parent,
+                logged,
+                _bagged(plan, name),
             )
         training = Training(parent, logged, candidates)
         save_training(tracker, training, problem, None if workspace.options.dry_run else plan, key)
     return training
 
 
-def _bagged(plan: Plan | None, name: str) -> list[str]:
+def _bagged(plan: Plan | None, name: str) -> str | None:
     spec = plan.study.ensembles.get(name) if plan else None
-    return [spec.learner] if spec else []
+    return spec.learner if spec else None
 
 
 def _input_key(problem: Problem, candidates: dict[str, Candidate], plan: Plan | None) -> str:

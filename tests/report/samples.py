@@ -20,7 +20,8 @@ def board_of(entries, model="weakest-link", metric="f1_weighted", higher=True, s
 
 
 def row_of(name, gain=0.03, outcome="better"):
-    return ChallengerTest(name, gain, (gain - 0.02, gain + 0.02), 3.1, 0.004, 0.008, 0.016, outcome)
+    interval, bounds = (gain - 0.03, gain + 0.03), (gain - 0.02, gain + 0.02)
+    return ChallengerTest(name, gain, interval, 3.1, 0.004, 0.008, 0.016, outcome, bounds, 4.9)
 
 
 def verdict_of(tests, reason=REASON):

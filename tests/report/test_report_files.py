@@ -54,7 +54,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers():
     (model,) = read(leaderboard_csv(samples.board_of([Standing("=1+1", "learner", [-2.0])])))
     (test,) = read(ttest_csv(samples.verdict_of([samples.row_of("@SUM(1)", -0.02)])))
     assert (model["name"], model["cv_mean"]) == ("'=1+1", "-2.0")
-    assert (test["name"], test["gain"], test["interval_low"]) == ("'@SUM(1)", "-0.02", "-0.04")
+    assert (test["name"], test["gain"], test["interval_low"]) == ("'@SUM(1)", "-0.02", "-0.05")
 
 
 def test_a_verdict_without_tests_gives_a_header_alone():

@@ -17,9 +17,11 @@ to_html = MarkdownIt().enable(["table", "strikethrough"]).render
 def test_the_short_form_holds_the_verdict_and_both_tables():
     report = samples.small_report(synthetic=True)
     text = render_markdown(report.board, report.verdict)
-    assert samples.REASON in text and SYNTHETIC in text
+    assert text.startswith(f"**Better.** {samples.REASON}") and SYNTHETIC in text
+    assert "| &emsp;0.6400 | &emsp;0.0265" in text
+    text = text.replace("&emsp;", "")
     assert "| soft_voting | challenger | 0.6400 | 0.0265 | 0.6419 |\n| old |" in text
-    assert "| soft_voting | better | +0.0300 | 3.10 | 0.0080 | 0.0160 |" in text
+    assert "| soft_voting | better | +0.0300 | +4.9 | +0.0100 | +0.0500 |" in text
     assert to_html(text).count("<table>") == 2
     assert to_html(render_markdown(report.board, None)).count("<table>") == 1
 
@@ -54,7 +56,7 @@ def test_rows_are_cut_but_never_the_verdict_or_the_champion(padding):
     verdict = samples.verdict_of([samples.row_of(entry.name) for entry in entries])
     text = render_markdown(board, verdict)
     assert len(text) < 4800
-    assert samples.REASON in text and "| old | champion" in text and " of 101." in text
+    assert samples.REASON in text and "| old | &emsp;champion" in text and " of 101." in text
 
 
 def test_the_limit_holds_when_every_text_is_huge():

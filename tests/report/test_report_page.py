@@ -32,7 +32,7 @@ class Page(HTMLParser):
 def test_the_decision_comes_first_and_the_command_last():
     page = Page(samples.report_naming_everything("plain"))
     assert re.findall("<h[12]>(.*?)<", page.source) == [
-        "plain",
+        "Better: plain",
         "Gain over the champion",
         "Leaderboard",
         "Paired fold scores",
@@ -43,6 +43,7 @@ def test_the_decision_comes_first_and_the_command_last():
         "Calibration",
         "Feature importance",
         "Data audit",
+        "Terms",
         "Repeat this run",
     ]
 
@@ -95,7 +96,7 @@ def test_odd_numbers_never_show_as_python_values(report):
 def test_large_inputs_are_cut_and_the_page_says_so():
     importance = {f"feature{number}": number for number in range(2000)}
     page = Page(samples.small_report(samples.regression(200_000, importance=importance)))
-    assert "1,000 of 200,000 rows" in " ".join(page.text.split())
+    assert "1,000 of the 200,000 holdout rows" in " ".join(page.text.split())
     assert "top 20 of 2,000 features" in page.text
     assert "feature1980" in page.text and "feature1979" not in page.text
     assert len(page.source) < 200_000
@@ -107,6 +108,23 @@ def test_large_inputs_are_cut_and_the_page_says_so():
 
 def test_a_verdict_on_unseen_rows_is_plotted_from_its_own_figures():
     verdict = Verdict("better", "soft_voting", 0.03, (0.01, 0.05), comparison="unseen_rows")
+    verdict = replace(verdict, bounds=(0.015, 0.045))
     page = Page(replace(samples.small_report(), verdict=verdict))
     assert len(page.marks("span")) == 1
     assert "+0.0100 to +0.0500" in page.text and "rows that neither had seen" in page.text
+
+
+def test_only_what_is_in_production_is_marked():
+    entries = [
+        Standing("constant", "opponent", [0.5, 0.5]),
+        Standing("new", "challenger", [0.7, 0.8], status="version 1, in Production"),
+    ]
+    page = Page(replace(samples.small_report(), board=samples.board_of(entries)))
+    assert len(page.marks("challenger production")) == page.source.count(' production"') == 1
+
+
+def test_the_threshold_is_drawn_where_it_lies():
+    details = replace(
+        samples.classification(["no", "yes"]), threshold_scores={0: 3, 0.5: 1, 1: 2}, threshold=0.5
+    )
+    assert Page(samples.small_report(details)).marks("ideal")[0]["x1"] == "50.0%"

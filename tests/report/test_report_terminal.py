@@ -7,8 +7,8 @@ import pytest
 from rich.console import Console
 
 from ensembles.report.records import Standing
-from ensembles.report.terminal import print_result, printable, progress_bar
-from ensembles.report.text import SYNTHETIC
+from ensembles.report.terminal import print_result, progress_bar
+from ensembles.report.text import SYNTHETIC, printable
 from tests.report import samples
 
 
@@ -23,10 +23,10 @@ def test_the_tables_come_before_the_unbroken_verdict():
     lines = [" ".join(line.split()) for line in shown(report.board, report.verdict).splitlines()]
     assert lines[-1] == samples.REASON
     assert "soft_voting challenger 0.6400 0.0265 0.6419" in lines
-    assert "soft_voting better +0.0300 3.10 0.0080 0.0160" in lines
+    assert "soft_voting better +0.0300 +4.9 +0.0100 +0.0500" in lines
     assert "knn: ValueError: too few rows" in lines
     assert SYNTHETIC in lines
-    assert "Adjusted p" not in shown(report.board, None)
+    assert "At least" not in shown(report.board, None)
 
 
 def test_a_long_name_folds_and_the_numbers_stay_whole():
@@ -50,14 +50,16 @@ def test_odd_numbers_never_show_as_python_values(report):
     assert not re.search(r"\b(nan|inf|None)\b", shown(report.board, report.verdict))
 
 
-def test_progress_in_a_log_is_a_few_plain_lines():
-    console = Console(file=io.StringIO(), force_terminal=False)
+def test_progress_in_a_log_is_a_line_each_half_minute(monkeypatch):
+    console, done = Console(file=io.StringIO(), force_terminal=False), 0
+    monkeypatch.setattr("ensembles.report.terminal.monotonic", lambda: done / 10)
     with progress_bar(console, "[fits]") as update:
-        update(0, 0)
-        for done in range(1001):
-            update(done, 1000)
-    expected = [f"[fits]: {done}/1000" for done in (0, 250, 500, 750, 1000)]
-    assert console.file.getvalue().splitlines() == expected
+        while (done := done + 1) < 700:
+            update(done, 1300)
+    assert console.file.getvalue().splitlines() == [
+        "[fits]: 300/1300 about 2 min left",
+        "[fits]: 600/1300 about 70 s left",
+    ]
 
 
 def test_progress_on_a_terminal_starts_no_thread_and_leaves_stdout_alone():
