@@ -171,7 +171,7 @@ def _file_system(address: str) -> tuple[fsspec.AbstractFileSystem, str]:
         timeout = ClientTimeout(sock_connect=30, sock_read=300)
         options = {"encoded": True, "client_kwargs": {"timeout": timeout, "trust_env": True}}
     # A cached file system would remember a folder's listing, and miss this month's file.
-    return fsspec.url_to_fs(address, skip_instance_cache=True, **options)  # type: ignore[no-any-return]
+    return fsspec.url_to_fs(address, skip_instance_cache=True, **options)
 
 
 def _listed(system: fsspec.AbstractFileSystem, root: str, location: str) -> dict[str, str]:

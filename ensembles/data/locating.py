@@ -23,8 +23,11 @@ class StudySources:
 
 def locate(spec: DataSpec, source: Source | None, base: Path) -> StudySources:
     """The study's sources. `source` replaces its `file`, or is the folder of its files."""
+    main: Source
+    joined: list[Source]
     if source is None or isinstance(source, str | os.PathLike):
-        location, query, folder = _main_table(spec, source and os.fspath(source), base)
+        given = None if source is None else os.fspath(source)
+        location, query, folder = _main_table(spec, given, base)
         main = with_query(location, query)
         joined = [
             with_query(inside(folder, join.file) if join.file else location, join.query)

@@ -115,3 +115,23 @@ def test_a_query_changes_nothing(database, tmp_path):
     with pytest.raises(UserError, match="no database"):
         read_table(Query(f"sqlite:///{tmp_path}/absent.db", "SELECT 1"))
     assert not (tmp_path / "absent.db").exists()
+
+
+def test_no_password_is_printed_or_stored_by_a_whole_run(database, command, tmp_path, monkeypatch):
+    sql = "SELECT shop, size, size * 2 + cos(size * 99) AS y FROM sales"
+    (tmp_path / "study.yaml").write_text(
+        "{name: m, data: {target: y}, folds: 3, repeats: 1,"
+        " learners: {line: {model: sklearn.linear_model.Ridge, challenger: true}}}"
+    )
+    table = ("--data", database, "--query", sql)
+    said = command("run", "--study", "study.yaml", *table, "--jobs", 1)
+    said += command("predict", "--name", "m", *table, "--out", "out.csv")
+    said += command("init", "--target", "y", *table, "--out", "new.yaml")
+    said += (refusal := command.error("challenge", "--name", "m", "--jobs", 1))
+    assert "without its credentials" in refusal
+    monkeypatch.setenv("SHOP_URL", database)
+    said += command("challenge", "--name", "m", "--data", "$SHOP_URL", "--jobs", 1)
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert len(read_table("out.csv")) == 50
+    assert b"postgresql://***@" in stored
+    assert b"sesame" not in stored + said.encode()
