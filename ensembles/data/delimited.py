@@ -38,7 +38,7 @@ _SEPARATORS = "\t;|,"
 _SPACES = " "
 _BATCH_CELLS = 10**6
 _BATCH_ROWS = 20_000
-_BLOCK_CHARACTERS = 2**26
+_BLOCK_CHARACTERS = 2**20
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class _Body:
         """The rows by Arrow's fast reader, and by Python's from where they become irregular."""
         done = 0
         try:
-            for chunk in _split_fast(self):
+            for chunk in in_chunks(_split_fast(self)):
                 done += len(chunk)
                 yield chunk
         except pa.ArrowInvalid:
@@ -229,14 +229,15 @@ def _choose_separator(dialect: _Dialect) -> str:
 
 
 def _split_fast(body: _Body) -> Iterator[pa.Table]:
-    """The rows in chunks, by Arrow's reader. Raises ArrowInvalid where it would misread them."""
+    """The rows in blocks, by Arrow's reader. Raises ArrowInvalid where it would misread them."""
     dialect, first = body.dialect, list(islice(body.records(), 10))
     names, quote = [str(number) for number in range(len(body.header.names))], dialect.quote
     unusual = dialect.separator == _SPACES or not (dialect.separator + quote).isascii()
     if not first or unusual or (body.keep_blank_rows and body.named == 1):
         raise pa.ArrowInvalid
     row_length = max(len(",".join(cells)) + 1 for _, cells in first)
-    size = min(row_length * chunk_rows(len(names)), _BLOCK_CHARACTERS)
+    # A block that fits the cache is fastest, but each costs some time for every column.
+    size = min(row_length * chunk_rows(len(names)), max(_BLOCK_CHARACTERS, 4000 * len(names)))
     # Arrow's own streaming reads far ahead, in a thread that can abort Python's exit.
     for block in replace(dialect, skip=first[0][0] - 1).blocks(size):
         rows = arrow_csv.read_csv(
@@ -249,7 +250,7 @@ def _split_fast(body: _Body) -> Iterator[pa.Table]:
         )
         # Arrow lets an unclosed quote swallow the next rows, and misses one after a space.
         swallowed = any(count(pc.match_substring(rows[-1], end)) for end in "\r\n")
-        spaced = rows.columns if quote and f" {quote}".encode() in block else []
+        spaced = rows.columns if quote and b" " in block and quote.encode() in block else []
         if swallowed or any(count(pc.starts_with(column, f" {quote}")) for column in spaced):
             raise pa.ArrowInvalid
         yield _without_blank_rows(rows, body.keep_blank_rows)

@@ -240,8 +240,9 @@ def _linear_terms(columns: pd.DataFrame, y: np.ndarray, rounding: float) -> list
         direction = rest[:, chosen[-1]] / np.sqrt(lengths[chosen[-1]])
         residual -= direction * (direction @ residual)
         rest -= np.outer(direction, direction @ rest)
-        weights = np.linalg.lstsq(x[:, chosen], y)[0]
-        tolerance = min(y_error + np.abs(weights) @ x_errors[chosen], _MOST_ROUNDING)
+        if np.linalg.norm(residual) <= _MOST_ROUNDING:
+            weights = np.linalg.lstsq(x[:, chosen], y)[0]
+            tolerance = min(y_error + np.abs(weights) @ x_errors[chosen], _MOST_ROUNDING)
     terms = {names[n] for n, weight in zip(chosen, weights, strict=True) if abs(weight) > tolerance}
     return [name for name in columns if name in terms] if len(terms) <= _FEW_COLUMNS else []
 
