@@ -1,10 +1,17 @@
 """What a study says about its tables. No pandas here, so that a bad study fails at once."""
 
 from collections.abc import Callable
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+
+def _as_text(label: Any) -> Any:
+    return str(label) if isinstance(label, bool) else label
+
+
+# YAML reads the class `true` as a boolean.
+Label = Annotated[str, BeforeValidator(_as_text)]
 Task = Literal["regression", "classification"]
 
 
@@ -64,7 +71,7 @@ class DataSpec(Strict):
     derive: dict[str, Derive] = {}
     target: str
     task: Task | None = None
-    positive: str | None = None
+    positive: Label | None = None
     features: list[str] | None = None
     drop: list[str] = []
     id: list[str] | None = None

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
-from ..data.spec import DataSpec, Strict
+from ..data.spec import DataSpec, Label, Strict
 from ..errors import suggest
 from ..evaluation.metric_names import is_function_path, needs_of
 
@@ -15,12 +15,6 @@ def _known_metric(name: str) -> str:
     return name
 
 
-def _as_text(label: Any) -> Any:
-    return str(label) if isinstance(label, bool) else label
-
-
-# YAML reads the class `true` as a boolean.
-Label = Annotated[str, BeforeValidator(_as_text)]
 MetricName = Annotated[str, AfterValidator(_known_metric)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]

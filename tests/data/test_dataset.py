@@ -177,6 +177,10 @@ def test_a_given_table_replaces_the_one_in_the_study(save, tmp_path):
         loaded(save(table()), query="SELECT * FROM t")
 
 
+def test_a_class_that_yaml_read_as_a_boolean_is_a_label():
+    assert DataSpec(target="y", positive=True).positive == "True"
+
+
 def test_counts_in_the_findings():
     frame = table(y=["p", "q"], c=["Red", "red", "blue"])
     frame.loc[:2, "y"] = [None, "rare", "rare"]
