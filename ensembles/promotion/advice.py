@@ -104,10 +104,11 @@ class Evaluation:
 
     def sentences(self) -> list[str]:
         """The evaluation in words, what matters most first."""
+        rows = count_rows(self.rows).replace(" ", " new ")
         if self.metric:
-            opening = f"Scored {self.name} on {count_rows(self.rows)} that it had not seen."
+            opening = f"Scored {self.name} on {rows}."
         else:
-            opening = f"Checked {count_rows(self.rows)} that {self.name} had not seen."
+            opening = f"Checked {rows} for {self.name}."
         if not self.rows:
             opening = f"No row is new: {self.name} was trained or already evaluated on them all."
         lines = [f"{opening} {self.advice}", *self.findings, *map(self._scored, self.scores)]

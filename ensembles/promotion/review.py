@@ -64,8 +64,9 @@ class Review:
             notes=self.notes,
         )
         if self.scored is None:
-            column = f" in {problem.origin.target!r}" if problem.origin.target else ""
-            self.notes.append(f"There are no labels{column}, so nothing is scored.")
+            target = problem.origin.target
+            where = f"in {target!r}" if target else "(--target names their column)"
+            self.notes.append(f"There are no labels {where}, so nothing is scored.")
             return evaluation
         judged = (role for role, one in self._evidence.items() if one.tally.rows)
         verdicts = {role: self._verdict(role) for role in judged}

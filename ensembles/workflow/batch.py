@@ -87,12 +87,14 @@ class Batch:
             scored = replace(scored, metric=_metric(scored.sample, models[0], contract))
             if len(labelled) == len(order):
                 return scored, scored
+        elif models[0].estimator is None:
+            raise UserError(
+                "The champion is a bare function, which can be evaluated only with labels. "
+                "Name their column with --target."
+            )
         classes = scored.sample.classes if scored else _classes_of(models)
         accepted = [*accepted, self.origin.target or "y"]
         blank = self._problem(name, order, np.zeros(len(order), dtype=int), classes, accepted)
-        if classes is None and models[0].estimator is None:
-            # A bare function's answers may be labels, of which nothing says what they can be.
-            return blank, scored
         answers = predict_rows(blank, models[0], np.arange(len(order))).point
         return self._problem(name, order, answers, classes, accepted), scored
 

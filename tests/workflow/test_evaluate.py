@@ -121,7 +121,7 @@ def test_the_command_reads_a_table_under_the_champions_contract(client, command,
 
     frame[300:].assign(a=np.nan).drop(columns="y").to_csv("later.csv", index=False)
     said = command(*later)
-    assert said.startswith("Checked 300 rows") and "from 2024-10-27 to 2025-08-22" in said
+    assert said.startswith("Checked 300 new rows") and "from 2024-10-27 to 2025-08-22" in said
 
     frame.to_csv("later.csv", index=False)
     (record,) = command.json(*later)
