@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -135,7 +136,7 @@ def _seeded_numpy() -> Iterator[None]:
 
 def standardised(estimator: Any) -> Any:
     """Clone an estimator so that it is seeded, uses one thread, and needs no global setting."""
-    estimator, container = clone(estimator), get_config()["transform_output"]
+    estimator, container = clone(clonable(estimator)), get_config()["transform_output"]
     for part in list(parts(estimator)):
         if changes := _standard_settings(part):
             part.set_params(**changes)
@@ -149,6 +150,21 @@ def standardised(estimator: Any) -> Any:
     return estimator
 
 
+def clonable(estimator: Any) -> Any:
+    """The estimator, or a copy with tuples for CatBoost's lists, on which `clone` fails."""
+    if any(map(_is_catboost, parts(estimator))):
+        estimator = deepcopy(estimator)
+        for part in filter(_is_catboost, parts(estimator)):
+            lists = {name: one for name, one in part.get_params().items() if isinstance(one, list)}
+            if lists and not part.is_fitted():
+                part.set_params(**{name: tuple(one) for name, one in lists.items()})
+    return estimator
+
+
+def _is_catboost(part: Any) -> bool:
+    return any(kind.__module__.startswith("catboost.") for kind in type(part).__mro__)
+
+
 def _standard_settings(part: Any) -> dict[str, Any]:
     given = part.get_params(deep=False)
     # To scikit-learn alone, `n_jobs=None` means one thread.
@@ -157,7 +173,7 @@ def _standard_settings(part: Any) -> dict[str, Any]:
     changes = {name: 1 for name in threads if given[name] is not None or not from_sklearn}
     if given.get("random_state", 0) is None:
         changes["random_state"] = SEED
-    if any(kind.__module__.startswith("catboost.") for kind in type(part).__mro__):
+    if _is_catboost(part):
         # It lists only the parameters that were given, and by default writes to the current folder.
         changes["thread_count"] = 1
         if not {"train_dir", "allow_writing_files"} & given.keys():

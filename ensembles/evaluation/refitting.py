@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from ..models.adapting import parts
-from .jobs import describe_error
+from .jobs import clonable, describe_error
 
 __all__ = ["parts", "why_not_refittable"]
 
@@ -14,7 +14,7 @@ __all__ = ["parts", "why_not_refittable"]
 def why_not_refittable(estimator: Any) -> str | None:
     """Say why fitting a clone would not train this estimator afresh, or None if it would."""
     try:
-        cloned = list(parts(clone(estimator)))
+        cloned = list(parts(clone(clonable(estimator))))
     except Exception as error:  # Cloning runs the estimator's own constructor.
         return f"cannot be cloned ({describe_error(error)})"
     if any(map(_stays_fitted, cloned)):

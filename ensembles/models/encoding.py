@@ -51,6 +51,9 @@ class Encoder:
             self._learn_scale(numbers, np.flatnonzero(kinds[self.plain] == PROBABILITY))
         matrix = self._finished(numbers, values)
         self.tfidf = Tfidf() if self.style == "tfidf" and columns.free_text else None
+        if self.keep_missing and (empty := np.isnan(matrix).all(axis=0)).any():
+            # scikit-learn's histogram boosting fails on a column with no values.
+            matrix = np.where(empty, 0, matrix)
         if self.tfidf is None:
             return matrix
         return _beside(self.tfidf.fit_transform(sample.table.words()), matrix)

@@ -63,7 +63,7 @@ def test_catboost_takes_study_parameters_and_writes_no_files(tmp_path, monkeypat
     assert fit(candidates["cat"].estimator, SAMPLE).estimator_.tree_count_ < 100
     labels = numbers(100, classes=3)[1]
     sample = Sample.of(X.assign(e=labels), labels, True, np.ones(100))
-    model = fit(standardised(CatBoostClassifier(cat_features=("e",), **quick)), sample)
+    model = fit(standardised(CatBoostClassifier(cat_features=["e"], **quick)), sample)
     np.testing.assert_array_equal(predict(model, sample).point, sample.y)
     assert model.get_params()["thread_count"] == 1 and not list(tmp_path.iterdir())
 
