@@ -21,7 +21,10 @@ class MetaLearnerFailed(ValueError):
 
 
 class Combiner(BaseEstimator, ABC):
-    """After `fit`, `weights_` names the members in use, with their shares (NaN in a stack)."""
+    """A rule that turns the outputs of an ensemble's members into one.
+
+    After `fit`, `weights_` names the members in use, with their shares (NaN in a stack).
+    """
 
     learns: bool = True
     # With this many out-of-fold rows, more inner fits would hardly change what it learns.
@@ -69,7 +72,7 @@ class HardVote(Average):
 
 
 class ScoreWeighted(Combiner):
-    """Weights in proportion to each member's score, or to the inverse of its loss."""
+    """A mean weighted by each member's score, or by the inverse of its loss."""
 
     enough_rows = 500
 

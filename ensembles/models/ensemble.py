@@ -14,8 +14,9 @@ from .table import Table
 
 
 class Ensemble(Model):
-    """A combiner that learns does so from `folds` inner folds; members are then fitted on all rows.
+    """Several models, and a combiner that turns their outputs into one.
 
+    A combiner that learns does so from `folds` inner folds; members are then fitted on all rows.
     With `blend`, it learns from one validation split of that share instead, and the members stay
     as fitted on the rest. The evaluation engine goes through the same steps with shared fits.
     """

@@ -11,7 +11,7 @@ from .splits import SEED, Layout
 
 
 class _Forest(BaseEstimator):
-    """scikit-learn's trees without its forest, whose overhead on a call outweighs the trees."""
+    """A forest of scikit-learn's extra trees, without the overhead of its forest on each call."""
 
     def __init__(
         self,
@@ -47,8 +47,8 @@ class _Forest(BaseEstimator):
 
 
 class ForestRegressor(AsRegressor, _Forest):
-    pass
+    """Extra trees for values."""
 
 
 class ForestClassifier(AsClassifier, _Forest):
-    pass
+    """Extra trees for classes."""

@@ -13,7 +13,7 @@ from .splits import SEED, Layout
 
 
 class _Kernel(BaseEstimator):
-    """The kernel is exp(-distance / width), where `width` is in mean distances.
+    """Kernel ridge regression with the kernel exp(-distance / width), in mean distances.
 
     Each of `passes` rescales the features by the size of the last fit's slopes along them, as in
     Radhakrishnan et al.'s recursive feature machines. Classes are fitted as 0/1 columns, and
@@ -107,14 +107,14 @@ class _Kernel(BaseEstimator):
 
 
 def _probabilities(scores: np.ndarray, power: float, log_softness: float) -> np.ndarray:
-    """Bends scores smoothly above zero, then sharpens them."""
+    """Turn scores into probabilities: bend them smoothly above zero, then sharpen them."""
     positive = scores + np.hypot(scores, np.exp(log_softness))
     return softmax(power * np.log(positive + 1e-9), axis=1)
 
 
 class KernelRegressor(AsRegressor, _Kernel):
-    pass
+    """Kernel ridge regression for values."""
 
 
 class KernelClassifier(AsClassifier, _Kernel):
-    pass
+    """Kernel ridge regression for classes."""

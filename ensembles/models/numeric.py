@@ -1,4 +1,4 @@
-"""The thin classifier and regressor faces of the automatic portfolio's own estimators."""
+"""Mixins that make the net, kernel, forest and boosting into regressors and classifiers."""
 
 from typing import Any, Self
 
@@ -9,12 +9,12 @@ from .splits import Layout
 
 
 def as_columns(y: np.ndarray, classes: int) -> np.ndarray:
-    """The target as one column, or as one 0/1 column for each class."""
+    """Return the target as one column, or as one 0/1 column for each class."""
     return np.eye(classes, dtype=np.float32)[y] if classes else y[:, None].astype(np.float32)
 
 
 class AsRegressor(RegressorMixin):
-    """The estimator learns a standardised target, and gives one column for it."""
+    """Makes a regressor of an estimator that learns and predicts a standardised target."""
 
     _train: Any
     _raw: Any
@@ -33,7 +33,7 @@ class AsRegressor(RegressorMixin):
 
 
 class AsClassifier(ClassifierMixin):
-    """The estimator learns class numbers, and gives one column of probabilities for each."""
+    """Makes a classifier of an estimator that learns class numbers and gives probabilities."""
 
     _train: Any
     _raw: Any

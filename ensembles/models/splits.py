@@ -18,7 +18,7 @@ class TooFewRows(ValueError):
 
 @dataclass(frozen=True)
 class Layout:
-    """What a split must respect: one class code, group code and sortable time for each row."""
+    """The class, group and time of each row, from which splits are drawn."""
 
     size: int
     labels: np.ndarray | None = None
@@ -30,11 +30,11 @@ class Layout:
         return Layout(len(rows), *(None if part is None else part[rows] for part in parts))
 
     def shuffled(self) -> "Layout":
-        """The same rows with neither groups nor time, for splits that must cover every row."""
+        """Drop the groups and times, for splits that must cover every row."""
         return Layout(self.size, self.labels)
 
     def units(self) -> np.ndarray:
-        """For each row, the number of the unit that no split may cut: its group, or itself."""
+        """Number the units that no split may cut: each row's group, or else the row itself."""
         if self.groups is None:
             return np.arange(self.size)
         # Numbered by first appearance, so that the groups' spelling cannot change a split.
@@ -42,34 +42,34 @@ class Layout:
         return first.argsort().argsort()[codes]
 
     def folds(self, count: int, repeat: int = 0) -> list[Split]:
-        """Up to `count` (train, test) pairs; fewer where rows, groups or times run out."""
+        """Draw up to `count` (train, test) pairs; fewer where rows, groups or times run out."""
         if self.time is not None:
             return self._forward(self.time, np.linspace(WARM_UP, 1, count + 1)[:-1])
         fold = self._shuffled_ranks(repeat) % count
         return _usable([_masked(fold == number) for number in range(count)])
 
     def inner_folds(self, count: int) -> list[Split]:
-        """Folds for a model's own use, which cannot do without them."""
+        """Draw folds for a model's own use, and raise TooFewRows if there are none."""
         if splits := self.folds(count):
             return splits
         raise TooFewRows(f"Too few rows, groups or times to split (n_samples={self.size}).")
 
     def hold_out(self, share: float) -> list[Split]:
-        """One (train, test) pair with about `share` held out, or none if it cannot be done."""
+        """Draw one (train, test) pair with about `share` held out, or none if it cannot be done."""
         if self.time is not None:
             return self._forward(self.time, np.array([1 - share]))
         ranks = self._shuffled_ranks(0)
         return _usable([_masked(np.floor((ranks + 1) * share) > np.floor(ranks * share))])
 
     def draw(self, random: np.random.Generator, share: float, replace: bool) -> np.ndarray:
-        """The rows of a random `share` of the units, each as often as its unit was drawn."""
+        """Draw a random `share` of the units, and return their rows, once for each draw."""
         units = self.units()
         count = units.max() + 1
         drawn = random.choice(count, max(1, round(share * count)), replace=replace)
         return np.repeat(np.arange(self.size), np.bincount(drawn, minlength=count)[units])
 
     def _shuffled_ranks(self, repeat: int) -> np.ndarray:
-        """Each row's unit's place in a shuffled order that keeps each class together."""
+        """Rank each row's unit in a shuffled order that keeps each class together."""
         units = self.units()
         order = np.random.default_rng([SEED, repeat]).permutation(units.max() + 1)
         if self.labels is not None:

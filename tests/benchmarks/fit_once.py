@@ -8,7 +8,8 @@ from joblib import cpu_count
 from sklearn.model_selection import cross_val_score
 
 from ensembles.workflow.options import Options, make_plans
-from ensembles.workflow.preparing import prepare
+from ensembles.workflow.prepare import prepare
+from tests.support import ROOT
 
 from . import plain_studies
 from .commands import cold_start
@@ -20,13 +21,16 @@ STUDIES = {
 
 
 def measure(settings):
+    with cold_start() as timed:
+        seconds, results = timed("mlflow", "run", ROOT, "--env-manager", "local", "-P", "json=true")
+        yield {"demo_s": seconds, "outcomes": [result["verdict"]["outcome"] for result in results]}
     data = settings.data / "aimo"
     for name, (models, scoring) in STUDIES.items():
         with cold_start() as timed:
             command = "ensembles", "run", "--study", name, "--data", data, "--json"
             cold, (result,) = timed(*command)
             again, _ = timed(*command)
-        problem = prepare(make_plans(Options(study=name, data=str(data)))[0]).problem
+        _, problem = prepare(make_plans(Options(study=name, data=str(data)))[0])
         X, y, folds = problem.sample.table.values(), problem.sample.y, problem.folds
         splits = [(folds.train, folds.holdout), *folds.splits]
         start = time.perf_counter()
