@@ -54,19 +54,23 @@ def automatic_portfolio(
 def _usual(rows: int, classes: int, fast: bool) -> Learners:
     small, many = rows <= SMALL, classes > 2
     share = 0.4 if fast else 1.0
-    epochs = round(share * min(25, max(10, 400_000 / rows)))
+    epochs = round(share * min(25, max(10, 300_000 / rows)))
     steady: dict[str, Any] = {"epochs": 2 * epochs, "knots": 12, "decay": 3.0}
     if small and classes:
         steady |= {"width": 128, "knots": 8, "decay": 1.5, "dropout": 0.3}
     elif rows <= 1000:
         steady |= {"epochs": 12 * epochs, "knots": 8, "decay": 1.5}
-    smooth = {"width": 96, "dropout": 0.1} if small else {"width": 128, "depth": 3}
+    smooth: dict[str, Any] = {"width": 96, "depth": 3, "decay": 0.7}
+    if small:
+        smooth |= {"depth": 2, "decay": 0.3, "dropout": 0.1}
+    elif classes > 10:
+        smooth |= {"width": 160, "decay": 0.5}
     # Few rows make a noisy validation split, so boosting waits longer before it stops.
     patience = 2 if fast or not small else 4 if classes else 25
     learners = {
         "steady_net": _of("net", batch=128 if rows <= MEDIUM else 256, **steady),
         "sharp_net": _precise_net(epochs, 0.6 if classes else 0.3, knots=16, depth=3),
-        "smooth_net": _precise_net(epochs, knots=0, **smooth),
+        "smooth_net": _precise_net(round(0.8 * epochs), knots=0, **smooth),
         "shallow_boosting": _boosting(
             0.15, 2000 * share, classes, leaves=6, min_leaf=3, patience=patience, refit=not fast
         ),
@@ -106,7 +110,7 @@ def _extras(rows: int, classes: int, seconds: float) -> Learners:
         decay, knots = (0.3, 0.6, 0.15)[n % 3], (32, 8, 16, 4)[n % 4]
         learners = {
             "sharp_net": _precise_net(epochs, knots=knots, decay=decay, depth=3),
-            "smooth_net": _precise_net(epochs, knots=0, decay=decay, depth=3 - n % 2, width=160),
+            "smooth_net": _precise_net(epochs, knots=0, decay=2 * decay, depth=3 - n % 2, width=160),
             "random_boosting": _random(0.04, trees, classes),
             "steady_net": _of("net", width=128, epochs=epochs, knots=knots, decay=5 * decay),
             "deep_boosting": _deep(0.03, trees, classes, n % 2 == 1, column_share=decay + 0.1),
