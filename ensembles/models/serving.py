@@ -47,7 +47,7 @@ class Input:
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         spelling = replace(spelling, fractions=bool((sizes <= 1).all() and (sizes < 1).any()))
         limit = 2 * sizes.max(initial=0) / 1000
-        if spelling.thousands != "." or ((sizes <= limit) | (sizes % 1 != 0)).any():
+        if not spelling.looks_decimal or ((sizes <= limit) | (sizes % 1 != 0)).any():
             return cls(spelling, dtype, column.hasnans)
         rounded = tuple(np.unique(sizes[sizes % 1000 == 0]).tolist())
         return cls(spelling, dtype, column.hasnans, None, float(limit), rounded)
@@ -57,7 +57,7 @@ class Input:
         """Whether a CSV reader that guessed this column's type would change its values for good."""
         if self.categories:
             return self.categories.damaged
-        return self.spelling.thousands == "." and not self.misread_below
+        return self.spelling.looks_decimal and not self.misread_below
 
     @property
     def is_plain_text(self) -> bool:

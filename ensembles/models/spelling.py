@@ -52,6 +52,11 @@ class Spelling:
         return BLANKS + self.missing + (() if self.kind == TEXT else WORDS)
 
     @property
+    def looks_decimal(self) -> bool:
+        """Whether the column has cells such as 8.883, which a CSV reader takes for floats."""
+        return self.thousands == "." and not self.unit
+
+    @property
     def missing_numbers(self) -> list[float]:
         """The missing-value codes that are numbers, so that -200 also covers -200,0."""
         numbers = []

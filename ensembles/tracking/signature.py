@@ -37,7 +37,7 @@ def input_schema(inputs: Inputs, champion: Schema | None = None) -> Schema | Non
         required = not alias and (name not in theirs or theirs[name].required)
         columns.append(ColSpec(kind, name if inputs.named else None, required))
         aliases += [ColSpec(kind, alias, required=False)] if alias else []
-    return Schema(columns + aliases) if columns else None
+    return Schema([*columns, *aliases]) if columns else None
 
 
 def input_example(
@@ -49,10 +49,10 @@ def input_example(
     """
     if schema is None or schema.is_tensor_spec() or len(schema.inputs) < len(inputs.columns):
         return None
-    pairs = list(zip(inputs.columns.items(), schema.inputs, strict=False))
+    pairs = list(zip(inputs.columns.items(), schema.input_types(), strict=False))
     for known in (False, True):
         try:
-            row = pd.DataFrame({name: _made_up(one, spec, known) for (name, one), spec in pairs})
+            row = pd.DataFrame({name: _made_up(one, kind, known) for (name, one), kind in pairs})
             with warnings.catch_warnings(action="ignore"):
                 predict(inputs.typed(row))
         except Exception:  # Somebody else's estimator may refuse a made-up row in any way.
@@ -125,14 +125,12 @@ def _type_of(one: Input, champions: Any) -> Any:
     return DataType.string if one.needs_text or one.is_plain_text else AnyType()
 
 
-def _made_up(one: Input, spec: ColSpec, known: bool) -> Any:
+def _made_up(one: Input, declared: Any, known: bool) -> Any:
     cell: Any = _MADE_UP.get(one.spelling.kind, int(known))
     if known and one.categories and one.categories.known:
         cell = str(next(iter(one.categories.known)))
-    if isinstance(spec.type, AnyType):
+    if isinstance(declared, AnyType):
         return [cell]
-    return (
-        [str(cell)]
-        if spec.type == DataType.string
-        else pd.Series([cell]).astype(spec.type.to_pandas())
-    )
+    if declared == DataType.string:
+        return [str(cell)]
+    return pd.Series([cell]).astype(declared.to_pandas())
