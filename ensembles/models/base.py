@@ -82,8 +82,9 @@ class Model(BaseEstimator, ABC):
             if size <= CHUNK_ROWS:
                 return self.output(table)
             # The libraries release the interpreter lock while they predict.
-            with ThreadPoolExecutor(cpu_count(), initializer=_one_openmp_thread) as threads:
-                return np.concatenate(list(threads.map(self.output, chunks(table, size))))
+            parts = chunks(table, size, cores := cpu_count())
+            with ThreadPoolExecutor(cores, initializer=_one_openmp_thread) as threads:
+                return np.concatenate(list(threads.map(self.output, parts)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -121,9 +122,9 @@ def labels_and_probabilities(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray
     return np.asarray(model.predict(X)).ravel(), proba
 
 
-def chunks(table: Table, size: int) -> list[Table]:
-    """Split a table of `size` rows into parts of at most CHUNK_ROWS."""
-    parts = np.array_split(np.arange(size), -(-size // CHUNK_ROWS))
+def chunks(table: Table, size: int, threads: int = 1) -> list[Table]:
+    """Split a table of `size` rows into parts of at most CHUNK_ROWS, as many for each thread."""
+    parts = np.array_split(np.arange(size), threads * -(-size // (threads * CHUNK_ROWS)))
     return [table.take(rows) for rows in parts]
 
 

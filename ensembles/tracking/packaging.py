@@ -76,7 +76,11 @@ def that_admit(inputs: Schema | None, X: Any) -> Schema | None:
     if not (inputs.has_input_names() and isinstance(X, pd.DataFrame)):
         return inputs
     X = X.rename(columns=str)
-    kept = [one for one in inputs.inputs if _admits(one.type, X[str(one.name)])]
+    kept = [
+        one
+        for one in inputs.inputs
+        if str(one.name) not in X or _admits(one.type, X[str(one.name)])
+    ]
     return Schema(kept) if kept else None
 
 
