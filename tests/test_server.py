@@ -36,10 +36,10 @@ def page():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        page = browser.new_page(viewport={"width": 1366, "height": 900})
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-        page.set_default_timeout(60_000)
-        yield page
+        context = browser.new_context(viewport={"width": 1366, "height": 900})
+        context.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        context.set_default_timeout(60_000)
+        yield context.new_page()
         browser.close()
 
 
@@ -111,8 +111,9 @@ def test_each_decision_can_be_followed_in_the_ui(command, server, page, tmp_path
     assert "**" not in page.inner_text("body")
 
     visit(f"#/runs/{result['run_id']}", "mean beat the champion", "parent")
-    page.get_by_role("link", name="Open the report").click()
-    page.goto(page.url)
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Open the report").click()
+    page = opened.value
     report = page.frame_locator("iframe").first
     report.get_by_text("mean beat the champion").first.wait_for()
     assert "<img src=x" in report.locator("body").inner_text() and not report.locator("img").count()

@@ -46,8 +46,8 @@ def with_outcome(
             notes.append(f"{evaluate} can collect the evidence from later rows.")
         elif verdict.outcome == "blocked" and verdict.comparison != "none":
             notes.append(f"{force} overrides this.")
-    headline = HELD if verdict.headline == HELD else "Not promoted"
-    if verdict.repeated and verdict.passed and version is None:
+    headline = HELD if verdict.passed or verdict.headline == HELD else "Not promoted"
+    if verdict.passed and version in (None, champion):
         headline = "Already promoted"
     return replace(verdict, headline=headline).adding(*notes)
 

@@ -65,8 +65,9 @@ def judge_refresh(case: Case) -> tuple[Verdict, Pairing | None]:
     assert champion is not None
     new = new_to(problem, champion)
     rows, retrained = problem.folds.holdout, case.refit
-    if not (retrained.error or (len(rows) >= rows_to_wait_for(problem) and new[rows].all())):
-        # The refit lacks the holdout. That would be unfair if the champion had seen some of it.
+    # The refit can serve as the trial only if it knows the old rows and half of the new ones.
+    refit_serves = rows_to_wait_for(problem) <= len(rows) <= new.sum() / 2 and new[rows].all()
+    if not (refit_serves or retrained.error):
         rows = _trial_rows(problem, np.flatnonzero(new))
         retrained = case.retrain(np.setdiff1d(problem.usable_rows, rows), rows)
     if retrained.holdout is None:
@@ -86,7 +87,11 @@ def judge_refresh(case: Case) -> tuple[Verdict, Pairing | None]:
         ruling = f"It was {'' if passed else 'not '}shown to lose less than {margin:g}."
     else:
         passed = test.outcome != "worse"
-        ruling = "It is not shown to be worse." if passed else "That is worse beyond chance."
+        ruling = (
+            "A refresh passes unless it is worse beyond chance."
+            if passed
+            else "That is worse beyond chance."
+        )
     theirs, metric = test.champion_score, problem.metric
     scores = (
         f"On {len(rows):,} rows new to both, it scores {theirs + metric.sign * test.gain:.4g} in "

@@ -5,7 +5,15 @@ from bisect import bisect_left
 
 from ..gate.verdict import Verdict
 from .records import Board
-from .standings import TEST_HEADER, bar, challenger_rows, leaders, score_header, score_rows
+from .standings import (
+    TEST_HEADER,
+    bar,
+    challenger_rows,
+    leaders,
+    score_header,
+    score_rows,
+    served_note,
+)
 from .text import SYNTHETIC, one_line, shorten, subject
 
 # MLflow holds 5,000 characters in a description; the rest is left for the caller's links.
@@ -42,6 +50,7 @@ def render_markdown(board: Board, verdict: Verdict | None) -> str:
         parts = opening + _table(
             score_header(board), score_rows(board, entries), len(board.entries)
         )
+        parts += filter(None, [served_note(board, verdict)])
         if verdict and tests:
             parts += [*_table(TEST_HEADER, tests[: max(count, 1)], len(tests)), bar(verdict)]
         text = "\n\n".join(parts) + "\n"

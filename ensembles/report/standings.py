@@ -66,6 +66,16 @@ def bar(verdict: Verdict) -> str:
     return f"A positive gain beats the champion. {rule}"
 
 
+def served_note(board: Board, verdict: Verdict | None) -> str:
+    """A warning against reading down the Holdout column, where the served champion was tested."""
+    if not verdict or verdict.comparison in ("refit", "none") or not board.opponent:
+        return ""
+    return (
+        "The champion's Holdout is its score as served, on the rows of the verdict's test. "
+        "The other models' is on other rows."
+    ) * (board.opponent.role == "champion")
+
+
 def shown_name(test: ChallengerTest) -> str:
     return "retrained champion" if test.name == REFRESHED else test.name
 

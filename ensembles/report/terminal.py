@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ..gate.verdict import Verdict
 from .records import Board
-from .standings import TEST_HEADER, bar, challenger_rows, score_header, score_rows
+from .standings import TEST_HEADER, bar, challenger_rows, score_header, score_rows, served_note
 from .text import SYNTHETIC, design_label, metric_label, one_line, shorten
 
 OnProgress = Callable[[int, int], None]
@@ -32,6 +32,8 @@ def print_result(console: Console, board: Board, verdict: Verdict | None) -> Non
     if board.synthetic:
         say(SYNTHETIC, "yellow")
     console.print("", _table(score_header(board), score_rows(board, board.ranked())))
+    if note := served_note(board, verdict):
+        say(note, "dim")
     for entry in board.entries:
         if entry.error:
             say(f"{entry.name}: {shorten(entry.error, 300)}", "red")

@@ -101,8 +101,9 @@ def announce(tracker: Tracker, decision: Decision) -> Decision:
     """Put the verdict in the run's description and tags, once the registry has it too."""
     assert decision.verdict is not None
     summary = render_markdown(decision.board, decision.verdict)
-    opening, _, tables = summary.partition("\n\n")
-    summary = f"{opening} [Open the report]({tracker.report_link(decision.run_id)})\n\n{tables}"
+    # Right after the headline, because the UI folds a description after its first lines.
+    link = f"[Open the report]({tracker.report_link(decision.run_id)})."
+    summary = summary.replace(".** ", f".** {link} ", 1)
     tags = {DESCRIPTION: summary, OUTCOME_TAG: decision.verdict.outcome}
     tracker.log(decision.run_id, Record(tags=tags))
     return decision

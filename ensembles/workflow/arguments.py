@@ -1,7 +1,8 @@
 """Preparing a problem and its candidates from the arguments of the Python functions."""
 
+import inspect
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -106,7 +107,8 @@ def problem_from_arrays(
 ) -> Problem:
     """A problem from scikit-learn's arguments."""
     if isinstance(X, list):
-        X = np.asarray(X)
+        ragged = len({len(row) for row in X if isinstance(row, list)}) > 1
+        X = np.fromiter(X, dtype=object) if ragged else np.asarray(X)
     try:
         sample = Sample.of(X, y, classify, sample_weight, group, time)
     except (TypeError, ValueError) as error:
@@ -152,6 +154,20 @@ def as_candidates(models: dict[str, Any], problem: Problem) -> dict[str, Candida
             estimator = model if name == CHAMPION else with_costs(model, metric)
             candidates[name] = Candidate(estimator, sample)
     return candidates
+
+
+def call_as_text(function: Callable[..., Any], given: dict[str, Any]) -> str:
+    """The call that was made. Arrays and other objects go by their arguments' names."""
+    words = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        value = given[name]
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            words.append(name)
+        elif not isinstance(value, str | float | int | dict | None):
+            words.append(f"{name}={name}")
+        elif value != parameter.default:
+            words.append(f"{name}={value!r}")
+    return f"ensembles.{function.__name__}({', '.join(words)})"
 
 
 def pass_on_warnings(runner: Runner) -> None:

@@ -212,13 +212,14 @@ def challenge(
     >>> verdict.headline, verdict.promoted_version
     ('Promoted', 1)
     """
+    command = arguments.call_as_text(challenge, dict(locals()))
     models = arguments.named_estimators(estimator)
     classify = arguments.are_classifiers(models)
     share = validated(Holdout, {"share": holdout}, "holdout").share
     if refusal := arguments.refuse_unrefittable(models):
         return refusal
     options = Options(
-        command=f"ensembles.challenge(estimator, X, y, name={name!r})",
+        command=command,
         jobs=n_jobs,
         no_promote=not promote,
         dry_run=dry_run,

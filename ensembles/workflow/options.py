@@ -18,7 +18,7 @@ from ..studies.plan import Plan
 from ..studies.schema import Study
 
 DEMO_PREFIX = "demo-"
-_LOCATIONS = ("study", "data", "test", "trained_on")
+_LOCATIONS = ("data", "test", "trained_on")
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ class Options:
         words = ["ensembles", verb]
         for name, value in given.items():
             if value is not None and value is not False and name not in ("json", "scheduler"):
-                # Whole paths, so that the command works from any folder.
-                if name in _LOCATIONS and not (name == "study" and value in BUILT_IN):
-                    value = storable(absolute(value))
+                value = storable(value) if name in _LOCATIONS else value
                 words += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
-        return cls(**given, command=redact(shlex.join(words)))
+        # Relative paths and the default store both start from the folder.
+        command = f"cd {shlex.quote(str(Path.cwd()))} && {redact(shlex.join(words))}"
+        return cls(**given, command=command)
 
 
 def with_options(plan: Plan, options: Options) -> Plan:
