@@ -131,7 +131,7 @@ class Threshold(LabelRule):
         if not np.isfinite(merits).any():
             return 0.5
         peak = int(np.nanargmax(merits))
-        mistakes = np.count_nonzero(choices[peak].point != sample.y)
+        mistakes = int((choices[peak].point != sample.y).sum())
         error = (metric.merit(sample, Prediction(sample.y)) - merits[peak]) / max(
             mistakes, 1
         ) ** 0.5

@@ -198,7 +198,8 @@ _GAINS: dict[str, Measure] = {
     "correlation": _correlation,
     "accuracy": _accuracy,
     "balanced_accuracy": partial(_f_measure, 1.0, "balanced"),
-} | {
+}
+_GAINS |= {
     f"{name}_{average}".removesuffix("_binary"): partial(_f_measure, share, average)
     for name, share in {"precision": 0.0, "f1": 0.5, "recall": 1.0}.items()
     for average in ("binary", "macro", "weighted")

@@ -8,7 +8,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from .base import Model, out_of_fold, tested_rows
 from .learner import Learner
-from .metrics import Prediction, get_metric
+from .metrics import Metric, Prediction, get_metric
 from .sample import Sample
 from .splits import SEED
 from .table import Table
@@ -21,7 +21,7 @@ class Search(Model):
         self,
         learner: Learner,
         grid: dict[str, list[Any]],
-        metric: str,
+        metric: str | Metric,
         trials: int | None = None,
         folds: int = 3,
     ) -> None:

@@ -20,8 +20,10 @@ ROWS_ASKED = 200
 def interface_of(problem: Problem, champion: LoggedModel) -> Interface | None:
     """What a winner inherits from the champion. None if its answers cannot be understood."""
     form, signature = form_of(problem, champion), champion.signature
-    if form is None or signature is None:
-        return form and Interface(None, None, form)
+    if form is None:
+        return None
+    if signature is None:
+        return Interface(None, None, form)
     X = as_frame(inputs_of(problem, champion).table.raw())
     return Interface(that_admit(signature.inputs, X), signature.outputs, form)
 

@@ -70,7 +70,7 @@ def that_admit(inputs: Schema | None, X: Any) -> Schema | None:
         return inputs
     if inputs.is_tensor_spec():
         fits = isinstance(X, pd.DataFrame) or np.can_cast(
-            X.dtype, inputs.inputs[0].type, "same_kind"
+            X.dtype, inputs.numpy_types()[0], "same_kind"
         )
         return inputs if fits else None
     if not (inputs.has_input_names() and isinstance(X, pd.DataFrame)):
@@ -143,7 +143,8 @@ def save_model(
     model = Model(signature=signature, metadata={METADATA_KEY: about}, **ids)
     size = model.model_size_bytes = (folder / MODEL_FILE).stat().st_size
     example = input_example(inputs, signature.inputs, estimator.predict)
-    model.saved_input_example_info = save_example(folder, example)
+    if example_info := save_example(folder, example):
+        model.saved_input_example_info = example_info
     _add_flavors(model)
     model.save(str(folder / "MLmodel"))
     return size
