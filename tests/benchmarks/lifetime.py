@@ -81,11 +81,12 @@ def error(stream, model, frame, columns):
 
 def refitted(stream, served, frame, automatic):
     """What always refitting gives, and its columns: the same recipe, or today's automatic one."""
-    columns = [name for name in frame if name != stream.target and frame[name].nunique() > 1]
-    columns = columns if automatic else list(served.inputs.columns)
-    model = AutoEnsembleRegressor(n_jobs=1) if automatic else clone(served.model)
-    if not automatic:
-        columns = [name for name in frame if name in columns or name in stream.features]
+    if automatic:
+        model = AutoEnsembleRegressor(n_jobs=1)
+        columns = [name for name in frame if name != stream.target and frame[name].nunique() > 1]
+    else:
+        model = clone(served.model)
+        columns = [name for name in frame if name in (*served.inputs.columns, *stream.features)]
     time = frame[stream.time] if stream.time else None
     return model.fit(frame[columns], frame[stream.target], time=time), columns
 
@@ -102,6 +103,8 @@ def year(stream, automatic=False):
         past, coming = frame[: edges[period]], frame[edges[period] : edges[period + 1]]
         verdict = run(stream, past, automatic)
         verdicts.append(verdict["headline"])
+        if period == FIRST and not verdict["promoted_version"]:
+            command("promote", "--name", stream.name, "--force", "--reason", "the first model")
         served = champion(stream)
         ours.append(error(stream, served, coming, list(served.inputs.columns)))
         model, columns = refitted(stream, served, past, automatic)
