@@ -34,7 +34,7 @@ def automatic_portfolio(
         text = _of("logistic", C=5.0) if classes else _of("ridge", alpha=0.5)
         learners["text_linear"] = text | {"encoding": "tfidf"}
     learners |= main
-    selection: dict[str, Any] = {"kind": "selection", "min_weight": 0.05, "min_gain": 0.001}
+    selection: dict[str, Any] = {"kind": "selection", "min_weight": 0.05, "min_gain": 0.0005}
     if effort == "best":
         seconds = time_limit / FITS_IN_A_RUN if time_limit else BEST_SECONDS
         learners |= _extras(rows, classes, seconds)
@@ -76,6 +76,7 @@ def _usual(rows: int, classes: int, fast: bool) -> Learners:
         ),
         "forest": _forest(rows, classes, round(share * (100 if small else 50))),
         "kernel": _of("kernel"),
+        "local_kernel": _of("kernel", width=0.25),
         "deep_boosting": _deep(0.06, 500 * share, classes, small, refit=not fast),
         "random_boosting": _random(0.05, 1500 if many else 500, classes),
     }
@@ -84,8 +85,9 @@ def _usual(rows: int, classes: int, fast: bool) -> Learners:
         "sharp_net": rows >= TINY and not (fast and small),
         "smooth_net": rows >= TINY and (many or not fast),
         "forest": rows <= MEDIUM and (many or not fast),
-        # Its cost grows with the cube of the rows.
+        # A kernel's cost grows with the cube of the rows.
         "kernel": rows <= (SMALL if fast else 4000),
+        "local_kernel": SMALL < rows <= 4000 and not fast,
         "deep_boosting": rows >= TINY and not many and not (small and classes),
         "random_boosting": rows >= TINY and not fast and (small or 2 < classes <= 10),
     }
