@@ -175,10 +175,15 @@ def _read(dialect: _Dialect, options: ReadOptions, keep_blank_rows: bool) -> Ite
         "skip_rows": head[header.titles][0] - 1,
         "header": header.present,
     }
+    # Requests in CSV are read by pandas, which splits at commas and keeps the spaces.
+    lines = islice(dialect.lines(), head[header.titles][0] - 1 - dialect.skip, None)
+    headings = (
+        tuple(next(csv.reader(lines))) if (dialect.separator, dialect.quote) == (",", '"') else ()
+    )
     unused, start = _unused_columns(body), 0
     for chunk in body.chunks():
         columns = {names[n]: cells for n, cells in enumerate(chunk.columns) if n not in unused}
-        yield Cells(dialect.name, columns, partial(body.place, start), form)
+        yield Cells(dialect.name, columns, partial(body.place, start), form, headings)
         start += len(chunk)
 
 

@@ -114,7 +114,8 @@ def _from_text(
                     f"{listed(differing, 3) or 'their separator'}. Save them alike."
                 )
             columns = {name: chunk.columns[name] for name in names}
-            yield Cells(table.name, columns, partial(place, chunk.place, part.name), form)
+            where = partial(place, chunk.place, part.name)
+            yield Cells(table.name, columns, where, form, chunk.headings)
 
 
 def _from_frame(frame: pd.DataFrame) -> Cells:

@@ -50,13 +50,13 @@ def predict(
         key: value for key, value in params.items() if value is not None and value is not False
     }
     _check_params(model, params)
-    served = model.pyfunc.get_raw_model() if model.about.get("format", 0) > 1 else None
+    served = model.served
     oddities, readings = Oddities(), list[Reading]()
 
     def answered() -> Iterator[pa.Table]:
         for cells, X, reading in chunks_for(model, source):
             readings[:] = [reading]
-            answer = _answer(model, served, X, params)
+            answer = _answer(model, X, params)
             oddities.add(X, served.inputs.unseen(X) if served is not None else {})
             yield beside(cells.columns, answer)
 
@@ -129,10 +129,9 @@ def _check_params(model: LoggedModel, params: dict[str, Any]) -> None:
         raise UserError(f"{model.uri} does not offer {key}. Leave out --{key}.")
 
 
-def _answer(
-    model: LoggedModel, served: Any, X: pd.DataFrame, params: dict[str, Any]
-) -> pd.DataFrame:
-    """The columns to add to the rows. `served` is what pyfunc wraps, in a model of ours."""
+def _answer(model: LoggedModel, X: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
+    """The columns to add to the rows."""
+    served = model.served
     try:
         with warnings.catch_warnings(action="ignore"):
             if served is not None:

@@ -9,7 +9,7 @@ from mlflow.pyfunc.scoring_server import invocations
 
 from ensembles.data import chunks
 from ensembles.data.reading import read_table
-from tests.support import write_study
+from tests.support import numbers, write_study
 
 URI = "models:/toy@champion"
 LINEAR = {"baseline": "ridge", "repeats": 1}
@@ -144,3 +144,13 @@ def test_the_signature_has_types_and_a_made_up_example_that_is_served(shop):
     assert model.input_example.to_dict("records") == [{"weight": 0, "member": "example"}]
     request = Path(mlflow.artifacts.download_artifacts(URI), "serving_input_example.json")
     assert post(model, request.read_text(), JSON) == model.predict(model.input_example).tolist()
+
+
+def test_a_file_with_spaces_in_its_header_is_served_by_the_baseline_and_its_heir(command, tmp_path):
+    X, y = numbers(100)
+    study = write_study(tmp_path, X.add_prefix(" ").assign(y=y), repeats=1)
+    (result,) = command.json("run", "--study", study, "--jobs", 1)
+    assert result["verdict"]["promoted_version"] == 2
+    model, own_file = mlflow.pyfunc.load_model(URI), Path("toy.csv").read_text()
+    np.testing.assert_allclose(post(model, own_file, "text/csv"), model.predict(X))
+    np.testing.assert_allclose(predicted(command, own_file)[0]["prediction"], model.predict(X))
