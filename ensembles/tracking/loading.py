@@ -17,7 +17,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
+from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import DataType
@@ -27,7 +27,7 @@ from ..data.provenance import Provenance
 from ..errors import UserError
 from ..evaluation.jobs import describe_error
 from ..models.table import as_frame
-from .connection import is_denied, redact
+from .connection import is_missing, redact
 from .layout import PROVENANCE_TAG
 from .packaging import CODE, FORMAT, METADATA_KEY, PROVENANCE_FILE
 from .pickling import import_copies
@@ -59,7 +59,8 @@ class LoggedModel:
             folder = Path(download_artifacts(self.uri, dst_path=self._scratch))
             (folder / "MLmodel").stat()
         except (MlflowException, OSError) as error:
-            if is_denied(error):
+            # A store that fails says nothing against the model, so that stays its own error.
+            if any(file.path.endswith("MLmodel") for file in _listing(self.uri)):
                 raise
             message = f"Cannot fetch the model {self.uri} ({describe_error(error)})."
             raise Unloadable(redact(f"{message} Check its address.")) from None
@@ -203,6 +204,16 @@ class LoggedModel:
         finally:
             # MLflow puts a model's code first, where it would shadow what is installed.
             sys.path[:] = before + [entry for entry in sys.path if entry not in before]
+
+
+def _listing(uri: str) -> list[Any]:
+    """The files at a model's address. None are at one that the store does not know."""
+    try:
+        return list(list_artifacts(uri))
+    except MlflowException as error:
+        if is_missing(error) or error.error_code == "INVALID_PARAMETER_VALUE":
+            return []
+        raise
 
 
 def pull(client: MlflowClient, uri: str) -> LoggedModel:

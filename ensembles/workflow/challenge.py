@@ -16,7 +16,7 @@ from ..promotion.decide import decide
 from ..promotion.fairness import opponent
 from ..promotion.guardrails import check_guardrails
 from ..promotion.outcome import as_dry_run, to_stage, with_outcome
-from ..promotion.precedent import overruled, standing_verdict
+from ..promotion.precedent import overruled, standing_verdict, was_displaced
 from ..report.screen import Screen
 from ..studies.files import validated
 from ..studies.plan import Plan
@@ -75,13 +75,20 @@ def _challenge_once(
     # 3. Decide. A winner is fitted on every row and its package checked only when `decide` asks.
     finalists = Finalists(workspace, problem, contract, champion, training, recipe, refit)
     data = describe_data(problem)
+
+    def displaced(name: str) -> str | None:
+        """A person's decision stands until a person or new rows change it."""
+        ousted = [(workspace.pull(version), event) for version, event in registry.displaced()]
+        recipe = training.results.get(name, refit).recipe
+        return was_displaced(problem, recipe, ousted, champion) or overruled(history, against, key)
+
     case = Case(
         problem,
         gate,
         training.challengers,
         champion,
         refit,
-        objection=lambda name: overruled(history, against, key) or finalists.objection(name),
+        objection=lambda name: displaced(name) or finalists.objection(name),
         retrain=finalists.retrain,
         contract=contract,
         inherited=champion and contract_of(tracker, champion),

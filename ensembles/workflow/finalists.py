@@ -18,7 +18,6 @@ from ..models.sample import Sample
 from ..promotion.checks_profile import Profile
 from ..promotion.fairness import recipe_of
 from ..promotion.forms import interface_of
-from ..promotion.precedent import was_displaced
 from ..promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new_inputs
 from ..promotion.served import predict_rows
 from ..studies.schema import CHAMPION
@@ -51,9 +50,6 @@ class Finalists:
     def objection(self, name: str) -> str | None:
         """What stands against serving this model in the champion's place, if anything."""
         workspace, problem, champion = self.workspace, self.problem, self.champion
-        displaced = [(workspace.pull(one), event) for one, event in workspace.registry.displaced()]
-        if objection := was_displaced(problem, self._judged(name).recipe, displaced, champion):
-            return objection
         if (final := self._final(name)).error:
             return f"it cannot be fitted on all the rows ({final.error})"
         packaged, rows = self.training.as_logged or workspace.load(final.uri), self._folds.checked

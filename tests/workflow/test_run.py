@@ -166,7 +166,8 @@ def test_attempts_count_through_reordering_dropping_and_small_edits(command, tmp
     frame = pd.concat(numbers(), axis=1)
 
     def attempt(table, *options):
-        study = write_study(tmp_path, table, repeats=1, **NO_WIN)
+        # No margin is met, and a clear loser would spend no attempt.
+        study = write_study(tmp_path, table, repeats=1, gate={"margin": 1.25, "refresh": False})
         return command.json("run", "--study", study, *options)[0]["verdict"]["attempt"]
 
     assert attempt(frame) == 1
