@@ -2,19 +2,23 @@
 
 import argparse
 import json
+from importlib import import_module
 from pathlib import Path
 
-from . import end_to_end, fit_once, interfaces, large, squat_accuracy, tables
+from . import tables
 
-BENCHMARKS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (fit_once, tables, squat_accuracy, large, end_to_end, interfaces)
-}
+BENCHMARKS = """
+pool tables text costs intervals learners lifetime lifetime_checks
+fit_once squat_accuracy large end_to_end interfaces predicting
+""".split()  # noqa: SIM905
 
 parser = argparse.ArgumentParser(usage=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
 parser.add_argument(
-    "--data", type=lambda path: Path(path).resolve(), required=True, help="holds aimo/ and tables/"
+    "--data",
+    type=lambda path: Path(path).resolve(),
+    required=True,
+    help="has aimo/, tables/, pool/",
 )
 parser.add_argument("--autogluon", help="AutoGluon's own virtual environment, built if absent")
 parser.add_argument("--peer-folds", type=int, help="give AutoGluon only this many squat folds")
@@ -25,7 +29,7 @@ settings = parser.parse_args()
 
 for name in settings.names or BENCHMARKS:
     rows = []
-    for row in BENCHMARKS[name].measure(settings):
+    for row in import_module(f"{__package__}.{name}").measure(settings):
         print(json.dumps({"benchmark": name, **row}), flush=True)
         rows.append(row)
     if name == "tables" and settings.autogluon:
