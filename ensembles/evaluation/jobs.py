@@ -45,7 +45,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class FitJob:
-    """Fit on `train` and predict `test` (sorted); return the model too if `keep`."""
+    """A job that fits on `train`, predicts `test` (sorted), and returns the model if `keep`."""
 
     estimator: Any
     sample: str
@@ -65,7 +65,7 @@ class FitJob:
 
 @dataclass(frozen=True)
 class CombinerJob:
-    """Fit a combiner on its members' out-of-fold outputs for the `train` rows."""
+    """A job that fits a combiner on its members' out-of-fold outputs for the `train` rows."""
 
     estimator: Ensemble
     sample: str

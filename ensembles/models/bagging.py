@@ -15,7 +15,7 @@ from .table import Table
 
 
 class Bagging(Model):
-    """The mean of `bags` copies of a learner, each on a share of the rows and of the columns.
+    """A model that averages `bags` copies of a learner, each on a share of rows and columns.
 
     Groups enter a bag whole. `columns` is the feature set that the bags draw from.
     """

@@ -13,7 +13,7 @@ from .table import Table
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Features, target, weights and layout.
+    """A set of rows: their features, target, weights, and the layout that splits must respect.
 
     For classes, `y` holds positions in `classes`. Every subset keeps the whole list of classes,
     which is what keeps probability columns aligned when a fold lacks one.
@@ -62,7 +62,7 @@ class Sample:
         )
 
     def on(self, table: Table) -> "Sample":
-        """The same rows, seen through other features."""
+        """The same rows with other features."""
         return replace(self, table=table)
 
     def labels(self) -> np.ndarray:

@@ -15,7 +15,7 @@ from .table import Table
 
 
 class Search(Model):
-    """Tries `grid` (or a random `trials` of it) on inner folds, then refits the best."""
+    """A learner that tries `grid`, or `trials` draws of it, on inner folds and refits the best."""
 
     def __init__(
         self,

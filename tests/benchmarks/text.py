@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from . import peers
+from .stopwatch import prediction_times
 
-MEDIUM = {"presets": "medium", "time_limit": 120}
 
-
-def skrub(train, test, target, task, metric, labels):
+def skrub(train, test, target, task, metric, labels, time_predictions):
     """As `peers.ours`."""
     from skrub import tabular_pipeline
 
@@ -20,6 +19,8 @@ def skrub(train, test, target, task, metric, labels):
     start = time.perf_counter()
     model.fit(train.drop(columns=target), train[target])
     times, X = {"fit_s": time.perf_counter() - start}, test.drop(columns=target)
+    if time_predictions:
+        times |= prediction_times(model.predict, X)
     return (model.predict(X) if labels else model.predict_proba(X)), times
 
 
@@ -30,11 +31,8 @@ def measure(settings):
         if not about["text"]:
             continue
         frame, target, task = pd.read_parquet(pool / about["file"]), about["target"], about["task"]
-        order = np.random.RandomState(settings.split).permutation(len(frame))
-        test, train = frame.iloc[order[: len(frame) // 4]], frame.iloc[order[len(frame) // 4 :]]
-        values, sides = task == "regression", {}
-        for side, fit in (peers.sides(settings, MEDIUM) | {"skrub": skrub}).items():
-            output, times = fit(train, test, target, task, "rmse" if values else "log_loss", values)
-            sides[side] = {"error": peers.error(output, train, test, target), **times}
+        train, test = peers.split(frame, settings.split)
+        fits = peers.sides(settings, peers.PRESETS["medium"]) | {"skrub": skrub}
+        sides = {side: peers.scored(fit, train, test, target, task) for side, fit in fits.items()}
         best = min(result["error"] for side, result in sides.items() if side != "ours")
         yield {"table": about["file"], **sides, "error_ratio": sides["ours"]["error"] / best}
