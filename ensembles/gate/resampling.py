@@ -95,7 +95,8 @@ class Resampling:
             return Estimate(gain, 0.0, len(gains) - 1), 0 * residuals
         # Satterthwaite's degrees of freedom for a sum of variances.
         df = 1 / sum((source.variance / variance) ** 2 / source.df for source in sources)
-        return Estimate(gain, math.sqrt(variance), df), residuals
+        # Only the folds show the luck of a fit, and a few of them can miss it.
+        return Estimate(gain, math.sqrt(variance), min(df, sources[0].df ** 2)), residuals
 
     @property
     def _holdout(self) -> float:

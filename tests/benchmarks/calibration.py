@@ -37,17 +37,20 @@ def folds(options):
         tables = [world.trials(options.seed, number) for number in range(options.simulations)]
         for design in world.designs:
             trials = [table[design] for table in tables]
-            gate = lower_bounds([[trial.gate(n) for n in few] for trial in trials])
+            gate = lower_bounds([[trial.gate(n) for n in all_twenty] for trial in trials])
             bare = lower_bounds([[t.without_holdout().gate(n) for n in few] for t in trials])
-            rates = {
-                "one": np.mean(gate[1] > 0),
-                "no holdout": np.mean(bare[1] > 0),
-                "best of 5": np.mean([trial.verdict(few).passed for trial in trials]),
-                "best of 20": np.mean([trial.verdict(all_twenty).passed for trial in trials]),
-                "20 attempts": np.mean([trial.any_passes(all_twenty) for trial in trials]),
+            # Allowances only lower a bound, so nothing passes where no challenger would alone.
+            at_risk = [t for t, bounds in zip(trials, gate[1], strict=True) if bounds.max() > 0]
+            passes = {
+                "best of 5": sum(trial.verdict(few).passed for trial in at_risk),
+                "best of 20": sum(trial.verdict(all_twenty).passed for trial in at_risk),
+                "20 attempts": sum(trial.any_passes(all_twenty) for trial in at_risk),
             }
-            longest = world.designs[-1 if world.memory else 0]
-            rival = lower_bounds([[t[longest].folds_only(n) for n in few] for t in tables])
+            rates = {"one": np.mean(gate[1] > 0), "no holdout": np.mean(bare[1] > 0)}
+            rates |= {name: count / len(trials) for name, count in passes.items()}
+            longest = "8x1" if world.memory else "5x3" if design == "5x1" else design
+            longest = longest if longest in world.designs else design
+            rival = lower_bounds([[t[longest].folds_only(n) for n in all_twenty] for t in tables])
             textbook = lower_bounds([[t.folds_only(n, factor=1) for n in few] for t in trials])
             means = np.array([[model.folds.mean() for model in t.models[:6]] for t in trials])
             others = {

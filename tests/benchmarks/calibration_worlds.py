@@ -103,7 +103,8 @@ LONG = {**FORWARD, "rows": 3750, "memory": 0.7}
 NULL_WORLDS = [
     World("Linear", linear),
     World("Linear, near twins", linear, twins=True),
-    World("Erratic fits", erratic, rows=2500, twins=True, designs=("5x1", "3x1")),
+    World("Erratic fits", erratic, rows=2500, twins=True, designs=("5x1",)),
+    World("Erratic fits, many rows", erratic, rows=7500, twins=True, designs=("5x1", "3x1")),
     World("Tree", tree),
     World("KNN", knn, designs=("5x3", "5x1", "3x1", "5x10", "10x3")),
     World("10% positives, linear, F1", linear, f1),

@@ -17,7 +17,8 @@ def test_the_variance_is_that_of_a_one_way_analysis_of_variance():
     within = NOISE.var(axis=1, ddof=1).mean() / 48 * 1.05 * 5 / 4
     found, residuals = resampling().estimate(merits(NOISE), merits())
     assert found.error**2 == pytest.approx(between + within) == residuals @ residuals
-    assert found.df == pytest.approx((between + within) ** 2 / (between**2 / 5 + within**2 / 42))
+    satterthwaite = (between + within) ** 2 / (between**2 / 5 + within**2 / 42)
+    assert found.df == pytest.approx(min(satterthwaite, 25))
 
 
 def test_the_holdout_weighs_as_its_rows_and_only_if_it_is_tested():
