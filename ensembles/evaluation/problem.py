@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..data.names import listed, match
 from ..data.origin import Origin
-from ..data.provenance import Provenance
+from ..data.provenance import GROUPS, Provenance
 from ..errors import Incomparable
+from ..models.cells import BLANK_CODE, text_codes
 from ..models.metrics import Metric
 from ..models.sample import Sample
 from ..models.table import Table, as_frame
@@ -107,6 +108,12 @@ class Problem:
         """For each row, whether it may be fitted on and is not in `provenance`."""
         if provenance.rows is not self._newness.get("of"):
             new = provenance.is_new(self._features_of(provenance))
+            keys = self.origin.keys
+            # Rows with few distinct features can all look old, but their IDs tell.
+            for name in provenance.keys.keys() & keys.keys() - {GROUPS}:
+                new |= ~np.isin(
+                    text_codes(keys[name]), np.append(provenance.keys[name], BLANK_CODE)
+                )
             new[len(self.usable_rows) :] = False
             self._newness.update(of=provenance.rows, new=new)
         return self._newness["new"]

@@ -15,7 +15,7 @@ from .fairness import keeps_its_rows, why_no_fair_refit, why_win_is_doubtful
 from .guardrails import broken_guardrail, measure_guardrails
 from .judging import Pairing, fold_merits, judge_pairing, judge_refits
 from .outcome import HELD, command
-from .refresh import findings_on, judge_refresh, rows_to_wait_for, why_no_refresh
+from .refresh import findings_on, judge_refresh, may_refresh, rows_to_wait_for, why_it_waits
 from .served import inputs_of, predict_rows, unseen_by
 from .succession import changed_terms, lost_terms
 
@@ -42,7 +42,9 @@ def decide(case: Case) -> Ruling:
         ruling = Ruling(challenge) if challenge.passed else _refresh(case, challenge)
         return Ruling(*(verdict and verdict.adding(*changes) for verdict in ruling))
     except Incomparable as error:
-        return Ruling(_blocked(case, f"A model cannot be compared, as {error}."))
+        who = "A model" if case.as_logged else "The champion"
+        advice = "Mend the table, or choose a champion with `promote --force`."
+        return Ruling(_blocked(case, f"{who} cannot be compared, as {error}.", advice))
 
 
 def _refusal(case: Case) -> Verdict | None:
@@ -79,8 +81,10 @@ def _challenge(case: Case) -> Verdict:
 
 def _refresh(case: Case, challenge: Verdict) -> Ruling:
     """No challenger won. With new rows, the champion's own recipe may still replace it."""
-    if (why_not := why_no_refresh(case)) is not None:
-        return Ruling(challenge.adding(*why_not))
+    if not may_refresh(case):
+        return Ruling(challenge)
+    if why := why_it_waits(case):
+        return Ruling(challenge.adding(why))
     refresh, pairing = judge_refresh(case)
     refresh = _vetted(case, refresh, pairing) if pairing else refresh
     if not _rivals(case):

@@ -44,7 +44,7 @@ def was_displaced(
     problem: Problem,
     recipe: str,
     displaced: list[tuple[LoggedModel, Event]],
-    champion: LoggedModel | None,
+    champion_recipe: str,
 ) -> str | None:
     """An objection to a recipe whose version a person took out of Production.
 
@@ -54,9 +54,8 @@ def was_displaced(
     for model, event in displaced:
         if model.tags.get(RECIPE_TAG) != recipe:
             continue
-        own = champion is not None and champion.tags.get(RECIPE_TAG) == recipe
         how = "rolled back" if event.kind == "rollback" else "replaced by a person"
-        if event.kind == "rollback" and not own:
+        if event.kind == "rollback" and recipe != champion_recipe:
             return f"it was {how} as version {model.number}"
         if not _has_new_rows(problem, model):
             return f"it was {how} as version {model.number}, and the table has not grown since"

@@ -21,18 +21,24 @@ from .checks_profile import Profile
 from .fairness import keeps_its_rows, why_no_refit
 from .judging import Pairing, judge_pairing
 from .outcome import command
-from .served import inputs_of, new_to, predict_rows, predict_table
+from .served import inputs_of, new_to, predict_table, servable
+
+HEAVY_LOSS_PERCENT = 25
 
 
 def findings_on(problem: Problem, champion: LoggedModel) -> list[str]:
     """What is wrong with the table's rows, judged by what the champion knows."""
     origin, rows, stored = problem.origin, problem.usable_rows, champion.read(PROFILE_FILE)
-    known = champion.provenance is not None
+    new = np.ones(len(problem.sample), dtype=bool)
+    if champion.provenance is not None:
+        new = new_to(problem, champion)
+    if len(fresh := rows[new[rows]]):
+        rows = np.union1d(rows[~new[rows]], fresh[servable(problem, champion, fresh)[0]])
     findings = check_rows(
         Profile.from_dict(json.loads(stored)) if stored else None,
         inputs_of(problem, champion).take(rows),
         partial(predict_table, champion, problem.sample.classes),
-        ~new_to(problem, champion)[rows] if known else np.zeros(len(rows), dtype=bool),
+        ~new[rows],
         target=origin.target or "y",
         times=None if origin.times is None else origin.times.iloc[rows],
         accepted=origin.accepted,
@@ -45,18 +51,22 @@ def rows_to_wait_for(problem: Problem) -> int:
     return MIN_ORDERED_ROWS if problem.folds.design == "ordered" else MIN_ROWS
 
 
-def why_no_refresh(case: Case) -> list[str] | None:
-    """None if a refresh is due. Otherwise the sentences that say why not, if it is worth saying."""
+def may_refresh(case: Case) -> bool:
+    """Whether there is a champion to retrain, and the study lets it be."""
+    champion = case.champion
+    return bool(champion and case.gate.refresh and not (case.as_logged or why_no_refit(champion)))
+
+
+def why_it_waits(case: Case) -> str | None:
+    """Why a refresh is not due yet, or None if it is."""
     champion, problem = case.champion, case.problem
-    if champion is None or not case.gate.refresh or case.as_logged or why_no_refit(champion):
-        return []
-    if champion.provenance is None:
+    if champion is None or champion.provenance is None:
         adopt = command("adopt", problem.name, "--trained-on", "TABLE")
-        return [f"The champion is refreshed only once its training rows are known: run {adopt}."]
+        return f"The champion is refreshed only once its training rows are known: run {adopt}."
     count, needed = new_to(problem, champion).sum(), rows_to_wait_for(problem)
-    if count < needed:
-        return [f"A refresh waits for {needed} new rows; there are {count}."] if count else []
-    return None
+    if count == 0:
+        return "No row is new to the champion."
+    return f"A refresh waits for {needed} new rows; there are {count}." if count < needed else None
 
 
 def judge_refresh(case: Case) -> tuple[Verdict, Pairing | None]:
@@ -67,12 +77,15 @@ def judge_refresh(case: Case) -> tuple[Verdict, Pairing | None]:
     rows, retrained = problem.folds.holdout, case.refit
     # The refit can serve as the trial only if it knows the old rows and half of the new ones.
     refit_serves = rows_to_wait_for(problem) <= len(rows) <= new.sum() / 2 and new[rows].all()
+    refit_serves &= len(problem.folds.train) + len(rows) == len(problem.usable_rows)
     if not (refit_serves or retrained.error):
         rows = _trial_rows(problem, np.flatnonzero(new))
         retrained = case.retrain(np.setdiff1d(problem.usable_rows, rows), rows)
     if retrained.holdout is None:
         return Verdict.blocked(f"The champion cannot be retrained ({retrained.error})."), None
-    pairing = Pairing(rows, retrained.holdout, predict_rows(problem, champion, rows))
+    served, answers = servable(problem, champion, rows)
+    rows = rows[served]
+    pairing = Pairing(rows, retrained.holdout.take(served), answers)
     rule = replace(case.rule, margin=0.0, equivalence=None)
     test = judge_pairing(_testable(problem, rows), rule, CHAMPION, pairing, non_inferiority=margin)
     opening = f"The champion's recipe was retrained with {new.sum():,} new rows."
@@ -86,7 +99,9 @@ def judge_refresh(case: Case) -> tuple[Verdict, Pairing | None]:
         passed = test.passed
         ruling = f"It was {'' if passed else 'not '}shown to lose less than {margin:g}."
     else:
-        passed = test.outcome != "worse"
+        # The gate's caution protects whoever is tested, so a large loss needs only the bare test.
+        heavy = test.gain_percent < -HEAVY_LOSS_PERCENT and test.p > 1 - rule.alpha
+        passed = not (test.outcome == "worse" or heavy)
         ruling = (
             "A refresh passes unless it is worse beyond chance."
             if passed

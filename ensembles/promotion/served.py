@@ -4,6 +4,7 @@ Where the two do not suit each other, `Incomparable` is raised with a clause abo
 """
 
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from ..models.metrics import Prediction
 from ..models.sample import Sample
 from ..models.table import as_frame
 from ..tracking.loading import LoggedModel
+
+ROWS_TRIED_SINGLY = 400
 
 
 def inputs_of(problem: Problem, model: LoggedModel) -> Sample:
@@ -53,6 +56,25 @@ def new_to(problem: Problem, model: LoggedModel) -> np.ndarray:
 def predict_rows(problem: Problem, model: LoggedModel, rows: np.ndarray) -> Prediction:
     X = inputs_of(problem, model).table.take(rows).raw()
     return predict_table(model, problem.sample.classes, X)
+
+
+def servable(
+    problem: Problem, model: LoggedModel, rows: np.ndarray
+) -> tuple[np.ndarray, Prediction]:
+    """Which of `rows` the model can predict, as positions among them, and its predictions.
+
+    A model that refuses some rows, as one may a new category, is tried on a few hundred singly.
+    """
+    try:
+        return np.arange(len(rows)), predict_rows(problem, model, rows)
+    except Incomparable:
+        answers = {}
+        for place in range(0, len(rows), -(-len(rows) // ROWS_TRIED_SINGLY)):
+            with suppress(Incomparable):
+                answers[place] = predict_rows(problem, model, rows[place : place + 1])
+        if not answers:
+            raise
+        return np.array(list(answers)), Prediction.joined(list(answers.values()))
 
 
 def predict_table(model: LoggedModel, classes: np.ndarray | None, X: Any) -> Prediction:

@@ -12,6 +12,7 @@ _HOW_TO_STATE = {
     "guardrails": "State `guardrails`, or drop them with `guardrails: {}`.",
     "group": "Pass --group (`groups=` in Python), or drop it with --group '' (`groups=False`).",
     "time": "Pass --time (`time=` in Python), or drop it with --time '' (`time=False`).",
+    "weight": "Pass --weight (`sample_weight=` in Python), or drop it with '' (`False`).",
 }
 
 
@@ -45,7 +46,7 @@ def _differences(theirs: Contract | None, ours: Contract) -> list[tuple[str, Any
 
 
 def _alike(term: str, old: Any, new: Any) -> bool:
-    if term in ("group", "time") and old and new:
+    if term in ("group", "time", "weight") and old and new:
         return UNNAMED in (old, new) or find(old, [new]) is not None
     return bool(old == new)
 

@@ -21,9 +21,9 @@ from .loading import LoggedModel
 from .runs import Tracker
 
 FORMAT = 1
-# In place of a column's name, for groups or times that were passed as a bare array.
+# In place of a column's name, for groups, times or weights that were passed as a bare array.
 UNNAMED = "(array)"
-TERMS = ("metric", "costs", "positive", "guardrails", "group", "time")
+TERMS = ("metric", "costs", "positive", "guardrails", "group", "time", "weight")
 _NOT_STORED = ("stated", "scorer")
 
 

@@ -49,7 +49,9 @@ def log_result(
         # A time limit can leave an ensemble with fewer members than its recipe has.
         members = list(result.model.members) if isinstance(result.model, Ensemble) else None
         fingerprint = digest(candidate.key, problem.folds.train, members)
-        result = replace(result, recipe=candidate.identity, fingerprint=fingerprint)
+        whole = members is None or len(members) == len(candidate.members)
+        recipe = candidate.identity if whole else digest(candidate.identity, members)
+        result = replace(result, recipe=recipe, fingerprint=fingerprint)
     with tracker.run(name, problem, parent, failed=bool(result.error)) as run_id:
         if candidate and (model := result.model) is not None:
             rows = problem.folds.train

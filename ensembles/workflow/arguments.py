@@ -76,7 +76,7 @@ def inherit(
         inherited, frame = contract.inherited(stated, given["metric"]), as_frame(X)
         if contract.scoring is None and not stated & {"metric", "costs"}:
             inherited["metric"] = scorer_of(champion)
-        for term in {"group", "time"} & inherited.keys():
+        for term in {"group", "time", "weight"} & inherited.keys():
             inherited[term] = frame.get(inherited[term]) if hasattr(frame, "columns") else None
         terms |= inherited
         try:
@@ -96,7 +96,6 @@ def problem_from_arrays(
     classify: bool,
     holdout: float,
     cv: Any,
-    sample_weight: Any,
     accepted: list[str],
     *,
     metric: Scoring,
@@ -104,13 +103,14 @@ def problem_from_arrays(
     costs: Any,
     group: Any,
     time: Any,
+    weight: Any,
 ) -> Problem:
     """A problem from scikit-learn's arguments."""
     if isinstance(X, list):
         ragged = len({len(row) for row in X if isinstance(row, list)}) > 1
         X = np.fromiter(X, dtype=object) if ragged else np.asarray(X)
     try:
-        sample = Sample.of(X, y, classify, sample_weight, group, time)
+        sample = Sample.of(X, y, classify, weight, group, time)
     except (TypeError, ValueError) as error:
         raise UserError(f"X and y cannot be used: {error}") from None
     settled = checked_metric(metric, sample, positive, costs, "scoring")
@@ -125,6 +125,7 @@ def problem_from_arrays(
         findings=[settled.note] if settled.note else [],
         group=_column_name(group),
         time=_column_name(time),
+        weight=_column_name(weight),
         times=None if time is None else pd.Series(np.asarray(time)),
         accepted=[accepted] if isinstance(accepted, str) else list(accepted),
     )

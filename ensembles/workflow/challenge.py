@@ -27,7 +27,7 @@ from ..tracking.evidence import Decision
 from ..tracking.history import Event
 from ..tracking.isolation import without_autologging
 from ..tracking.model_run import log_result
-from ..tracking.registry import Outdated
+from ..tracking.registry import Outdated, Version
 from ..tracking.training_run import Training
 from . import arguments
 from .challengers import enter_logged_model, recorded_plans, recorded_training
@@ -80,7 +80,9 @@ def _challenge_once(
         """A person's decision stands until a person or new rows change it."""
         ousted = [(workspace.pull(version), event) for version, event in registry.displaced()]
         recipe = training.results.get(name, refit).recipe
-        return was_displaced(problem, recipe, ousted, champion) or overruled(history, against, key)
+        return was_displaced(problem, recipe, ousted, refit.recipe) or overruled(
+            history, against, key
+        )
 
     case = Case(
         problem,
@@ -101,29 +103,25 @@ def _challenge_once(
         decision = write_evidence(finalists, label, run_id, as_dry_run(ruling.verdict))
         return evidence.announce(tracker, decision)
 
-    # 4. Register what is to be staged or promoted, and write the evidence. No stage moves yet.
-    verdict = ruling.verdict
-    promote = verdict.passed and not options.no_promote
-    staged = [ruling.challenge] if ruling.refresh and promote and ruling.challenge.gain > 0 else []
-    versions = [finalists.register(to_stage(one)) for one in (*staged, verdict)]
-    number = versions[-1] and versions[-1].number
-    promote = promote and number != against
+    # 4. Register the model that is to be staged or promoted, and write the evidence.
+    verdict, version = ruling.verdict, finalists.register(to_stage(ruling.verdict))
+    number = version.number if version else None
+    promote = verdict.passed and not options.no_promote and number != against
     reported = with_outcome(verdict, problem.name, number, against, promote)
     decision = write_evidence(finalists, label, run_id, reported, number)
 
-    # 5. Record the verdict and move the stages. A challenger that led but did not win goes to
-    # Staging even beside a refresh, so that later rows can still earn it a promotion.
-    for seen, (one, version) in enumerate(zip((*staged, verdict), versions, strict=True)):
-        event = Event(
-            "challenge",
-            run_id=run_id,
-            data=data,
-            key=key,
-            verdict=evidence.brief(one),
-            new_inputs=finalists.new_inputs.get(str(one.challenger), []),
-        )
-        wins = promote and one is verdict
-        registry.conclude(version, event, against=against, promote=wins, seen=len(history) + seen)
+    # 5. Record the verdict. Only now do the alias and the stages move.
+    def conclude(one: Verdict, version: Version | None, promote: bool, seen: int) -> None:
+        brief, needs = evidence.brief(one), finalists.new_inputs.get(str(one.challenger), [])
+        event = Event("challenge", None, None, run_id, data, key, brief, new_inputs=needs)
+        registry.conclude(version, event, against=against, promote=promote, seen=seen)
+
+    # Beside a refresh, a challenger that led goes to Staging, where later rows can prove it.
+    also_staged = bool(promote and ruling.refresh and ruling.challenge.gain > 0)
+    if also_staged:
+        runner_up = finalists.register(ruling.challenge.challenger)
+        conclude(ruling.challenge, runner_up, False, len(history))
+    conclude(verdict, version, promote, len(history) + also_staged)
     return evidence.announce(tracker, decision)
 
 
@@ -134,7 +132,6 @@ def challenge_studies(plans: list[Plan], options: Options) -> None:
         runs, plans = recorded_plans(plans, options)
 
     def step(workspace: Workspace, plan: Plan, problem: Problem) -> Decision:
-        workspace.restore_champion()
         if options.model:
             training = enter_logged_model(workspace, plan, problem)
         else:
@@ -142,7 +139,7 @@ def challenge_studies(plans: list[Plan], options: Options) -> None:
         contract = contract_for(plan, problem)
         return hold_challenge(workspace, problem, plan.study.gate, contract, training)
 
-    for_each_study(plans, options, step)
+    for_each_study(plans, options, step, judges=True)
 
 
 @without_autologging()
@@ -175,18 +172,18 @@ def challenge(
     """Log an estimator, test it against the registered champion, and promote it if it wins.
 
     If it does not win and `X` has new rows, the champion is retrained instead. What is registered
-    is a copy fitted on every row. Left out, `scoring`, `positive`, `costs`, `groups`, `time` and
-    `guardrails` are inherited from the champion.
+    is a copy fitted on every row. Left out, `scoring`, `positive`, `costs`, `groups`, `time`,
+    `sample_weight` and `guardrails` are inherited from the champion.
 
     Parameters
     ----------
     estimator : estimator or dict of str to estimator
         The challenger or challengers.
-    X, y, scoring, positive, costs, cv, sample_weight, alpha, margin, equivalence, n_jobs
+    X, y, scoring, positive, costs, cv, alpha, margin, equivalence, n_jobs
         As for `compare`.
     name : str
         The registered model, in MLflow's current registry.
-    groups, time : array-like or False, optional
+    groups, time, sample_weight : array-like or False, optional
         As for `compare`. False drops what the champion's contract has.
     holdout : float, default=0.2
         The share of rows that is kept out of the folds. None is if `cv` lists its splits.
@@ -233,7 +230,7 @@ def challenge(
         allow_new_inputs=allow_new_inputs,
     )
     given = {"metric": scoring, "positive": positive, "costs": costs, "guardrails": guardrails}
-    given |= {"group": groups, "time": time}
+    given |= {"group": groups, "time": time, "weight": sample_weight}
     with opened(name, options, Screen(silent=True)) as workspace:
         workspace.restore_champion()
         terms = arguments.inherit(workspace.tracker, workspace.champion(), given, models, X, y)
@@ -242,7 +239,7 @@ def challenge(
         rails = terms.pop("guardrails") or {}
         gate = validated(GateSpec, {**settings, "guardrails": rails}, "challenge")
         problem = arguments.problem_from_arrays(
-            name, X, y, classify, share, cv, sample_weight, accept or [], **terms
+            name, X, y, classify, share, cv, accept or [], **terms
         ).for_a_run(dry_run)
         check_guardrails(problem, gate.guardrails)
         stated = {term for term, value in given.items() if value is not None}

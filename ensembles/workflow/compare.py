@@ -106,13 +106,13 @@ def compare(
         arguments.are_classifiers(models),
         0,
         cv,
-        sample_weight,
         [],
         metric=scoring if scoring or costs else arguments.default_scoring(challengers, champion),
         positive=positive,
         costs=costs,
         group=groups,
         time=time,
+        weight=sample_weight,
     )
     if refusal := arguments.refuse_unrefittable(models):
         return refusal

@@ -109,9 +109,9 @@ class Finalists:
     @property
     def _folds(self) -> Folds:
         """The rows of a final fit."""
-        folds = self.problem.folds
-        rows = np.union1d(folds.train, NO_ROWS if self.problem.origin.test_size else folds.holdout)
-        return Folds(rows, NO_ROWS, [], folds.design)
+        problem = self.problem
+        rows = problem.folds.train if self.workspace.options.dry_run else problem.usable_rows
+        return Folds(np.sort(rows), NO_ROWS, [], problem.folds.design)
 
     def _fit(self, name: str) -> Result:
         workspace, problem, result = self.workspace, self.problem, self._judged(name)
@@ -119,7 +119,10 @@ class Finalists:
         folds, rows = problem.folds, self._folds.train
         if problem.origin.test_size:
             folds = replace(folds, holdout=NO_ROWS)
-        fitted = fit_all_rows(candidate, folds, workspace.runner)
+        if len(folds.train) + len(folds.holdout) == len(rows):
+            fitted = fit_all_rows(candidate, folds, workspace.runner)
+        else:  # With both groups and time, some rows are on neither side of the holdout.
+            fitted = evaluate({name: candidate}, self._folds, workspace.runner)[name]
         if fitted.error:
             return fitted
         tested, out_of_fold = result.out_of_sample(folds)

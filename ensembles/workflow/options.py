@@ -79,9 +79,9 @@ def with_options(plan: Plan, options: Options) -> Plan:
     _override(document, options, ("name", "metric", "effort", "folds", "repeats"))
     _override(document.setdefault("gate", {}), options, ("margin", "refresh_margin"))
     data = document["data"]
-    _override(data, options, ("query", "test_query", "target", "task", "positive", "weight"))
+    _override(data, options, ("query", "test_query", "target", "task", "positive"))
     # An empty name drops the column that a study or the champion's contract has.
-    roles = {"group": options.group, "time": options.time}
+    roles = {"group": options.group, "time": options.time, "weight": options.weight}
     data |= {role: name or None for role, name in roles.items() if name is not None}
     for key in ("drop", "accept"):
         if listed := getattr(options, key):

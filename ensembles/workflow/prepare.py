@@ -28,7 +28,7 @@ from ..tracking.contract import Contract
 
 # Where in a study each term of a contract is written.
 _SECTIONS = {"metric": "", "costs": "", "guardrails": "gate"}
-_SECTIONS |= dict.fromkeys(("positive", "group", "time"), "data")
+_SECTIONS |= dict.fromkeys(("positive", "group", "time", "weight"), "data")
 
 
 def prepare_successor(

@@ -79,6 +79,9 @@ def replay(workspace: Workspace, earlier: Event | None, champion: int | None) ->
     waiting = earlier.passed and earlier.version not in (None, champion)
     if waiting and not workspace.loads(earlier.version):
         return None
+    # Evidence is written first, so it may tell of a promotion that a failure then prevented.
+    if not waiting and decision.verdict.promoted_version not in (None, champion):
+        return None
     if not (waiting or evidence.was_announced(tracker, decision.run_id)):
         # The command that reached this verdict failed before it could report it.
         return evidence.announce(tracker, decision)

@@ -16,12 +16,11 @@ from .workspace import Workspace, for_each_study
 
 def run(plans: list[Plan], options: Options) -> None:
     """Take each study from its table to a verdict."""
-    for_each_study(plans, options, _run)
+    for_each_study(plans, options, _run, judges=True)
 
 
 def _run(workspace: Workspace, plan: Plan, problem: Problem) -> Decision:
     candidates, baseline = candidates_of(plan, problem), baseline_of(plan, problem)
-    workspace.restore_champion()
     first = baseline if workspace.registry.needs_baseline() else None
     if first and not workspace.options.dry_run:
         install_baseline(workspace, plan, problem, first)

@@ -95,12 +95,15 @@ def for_each_study(
     plans: list[Plan],
     options: Options,
     step: Callable[[Workspace, Plan, Problem], Decision | None],
+    judges: bool = False,
 ) -> None:
     """Take each study through `step`, and print its result. All are read before any is trained."""
     screen, runs, ready = Screen(options.json), {}, []
     with ExitStack() as stack:
         for plan in plans:
             workspace = stack.enter_context(opened(plan.study.name, options, screen))
+            if judges:
+                workspace.restore_champion()
             champion = workspace.champion()
             inherited = champion and contract_of(workspace.tracker, champion)
             ready.append((workspace, *prepare_successor(plan, inherited, options.time_limit)))

@@ -33,8 +33,8 @@ MODELS = {
     "constant": DummyRegressor(),
     "broken": KNeighborsRegressor(999),
 }
-NO_TERMS = dict.fromkeys(["metric", "positive", "costs", "group", "time"])
-PROBLEM = problem_from_arrays("m", X, y, False, 0.2, 5, None, [], **NO_TERMS)
+NO_TERMS = dict.fromkeys(["metric", "positive", "costs", "group", "time", "weight"])
+PROBLEM = problem_from_arrays("m", X, y, False, 0.2, 5, [], **NO_TERMS)
 
 
 def evaluated(estimator, folds=PROBLEM.folds):

@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 from ensembles import challenge
 from ensembles.tracking import evidence
 from ensembles.tracking.connection import connected
+from ensembles.tracking.registry import Registry
 from ensembles.tracking.runs import Tracker
 from tests.support import aliases, numbers, stages, write_study
 from tests.tracking.registries import forked
@@ -81,6 +82,24 @@ def test_a_rerun_reports_the_promotion_that_it_finishes(
     assert run()["verdict"]["promoted_version"] == 2 and run()["verdict"]["repeated"]
     cited = command.json("history", "--name", "toy")[-1]["run_id"]
     assert client.get_run(cited).data.tags["ensembles.outcome"] == "better"
+
+
+def test_a_refresh_that_failed_half_way_is_not_reported_as_done(client, monkeypatch):
+    X, y = numbers(600)
+    options, conclude = {"name": "m", "cv": 5, "n_jobs": 1, "margin": 0.5}, Registry.conclude
+    challenge(Ridge(100), X[:400], y[:400], **options)
+
+    def fail_to_promote(*arguments, promote, **more):
+        if promote:
+            raise OSError("No space left on device")
+        conclude(*arguments, promote=promote, **more)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(Registry, "conclude", fail_to_promote)
+        challenge(Ridge(), X, y, **options)
+    verdict = challenge(Ridge(), X, y, **options)
+    assert verdict.comparison == "refresh"
+    assert aliases(client, "m") == {"champion": verdict.promoted_version, "challenger": 3}
 
 
 def test_a_store_error_is_not_taken_for_a_missing_run(run, command, monkeypatch):

@@ -4,9 +4,12 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from ensembles import challenge, compare
@@ -142,3 +145,29 @@ def test_one_challenger_without_probabilities_does_not_change_the_metric(client)
         verdict.gain
     )
     assert challenge(rivals, X, labels, **QUICK).promoted_version == 2
+
+
+def test_returning_customers_in_time_order_are_all_fitted_on_and_refreshed(client):
+    X, y = numbers(900)
+    marks = {"groups": np.arange(900) // 40 * 7 + np.arange(900) % 60, "time": np.arange(900)}
+    for rows in (600, 900):
+        some = {key: values[:rows] for key, values in marks.items()}
+        verdict = challenge(KNeighborsRegressor(), X[:rows], y[:rows], name="m", n_jobs=1, **some)
+        assert verdict.promoted_version, verdict.reason
+        assert mlflow.sklearn.load_model("models:/m@champion").n_samples_fit_ == rows
+
+
+def test_a_category_that_the_champion_refuses_does_not_stop_its_refresh(client):
+    X, y = numbers(500)
+    X["kind"] = np.where(np.arange(500) % 4, "old", np.where(X.index < 300, "older", "new"))
+    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    model = make_pipeline(encode, Ridge())
+    challenge(model, X[:300], y[:300], **QUICK)
+    verdict = challenge(model, X, y, **QUICK)
+    assert verdict.promoted_version == 2, verdict.reason
+
+
+def test_weights_are_not_dropped_silently(client):
+    X, y = numbers()
+    challenge(KNeighborsRegressor(), X, y, sample_weight=np.arange(300), **QUICK)
+    assert "sample_weight" in challenge(Ridge(), X, y, **QUICK).reason
