@@ -23,7 +23,9 @@ def pool_splits(settings, task, max_training_rows):
             continue
         frame = pd.read_parquet(folder / about["file"])
         y = frame.pop(about["target"])
-        # LightGBM takes text only as categories.
+        # LightGBM takes dates only as numbers, and text only as categories.
+        for name, dates in frame.select_dtypes(["datetime", "datetimetz"]).items():
+            frame[name] = (dates - dates.min()).dt.days
         words = frame.select_dtypes(exclude=["number", "bool"])
         X = frame.astype(dict.fromkeys(words, "category"))
         order = np.random.RandomState(settings.split).permutation(len(X))
