@@ -1,10 +1,11 @@
 """The optimisers that train the net. They update one flat vector that holds all parameters."""
 
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
 
-Shapes = list[tuple[int, ...]]
+Shapes = Sequence[tuple[int, ...]]
 
 
 def views(vector: np.ndarray, shapes: Shapes) -> list[np.ndarray]:

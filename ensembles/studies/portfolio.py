@@ -122,7 +122,7 @@ def _extras(rows: int, classes: int, seconds: float) -> Learners:
             learner["params"]["random_state"] = n
         return {f"{name}_{n + 2}": learner for name, learner in learners.items()}
 
-    # Measured: the seconds that a learner adds to one fit, on average.
+    # Roughly the seconds that a learner adds to one fit on two cores.
     each = 1.0 + min(rows, LARGE) / 2500
     laps = (pair for n in count() for pair in lap(n).items())
     return dict(islice(laps, min(MAX_EXTRAS, max(2, round(seconds / each)))))

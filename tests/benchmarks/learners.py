@@ -30,6 +30,8 @@ TABLES = {
     "weight_lifting": "classe",
 }
 MAX_ROWS = 4000
+# Default settings, but for the refit on all rows that the automatic study asks of boosting.
+PARAMS = {"boosting": {"refit": True}}
 COUNTERPARTS = {
     "net": {"model": "mlp", "params": {"hidden_layer_sizes": [64, 64], "early_stopping": True}},
     "kernel": {"model": "svm"},
@@ -46,7 +48,7 @@ def measure(settings):
             train, test = peers.split(frame, settings.split)
             ours, theirs = (
                 _figures(spec, default_encoding(name), train[:MAX_ROWS], test, target)
-                for spec in ({"model": name}, counterpart)
+                for spec in ({"model": name, "params": PARAMS.get(name, {})}, counterpart)
             )
             ratios[table] = {key: ours[key] / theirs[key] for key in ours}
         ratios = pd.DataFrame(ratios)
