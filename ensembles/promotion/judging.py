@@ -63,10 +63,10 @@ def merits_of(problem: Problem, result: Result) -> Merits:
 
     parts = [(test, one) for (_, test), one in zip(folds.repeats[0], result.folds, strict=False)]
     holdout = np.nan
-    if folds.holdout_is_tested and len(folds.holdout):
+    if folds.holdout_is_tested and len(folds.holdout) and result.holdout:
         holdout = metric.sign * holdout_score(metric, sample, folds, result)
         parts.append((folds.holdout, result.holdout))
-    blocks = [without_block(rows, one) for rows, one in parts if one]
+    blocks = [without_block(rows, one) for rows, one in parts]
     return Merits(np.array(fold_merits(problem, result)), holdout, blocks)
 
 

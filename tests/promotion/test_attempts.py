@@ -13,15 +13,13 @@ from tests.gate.samples import NOISE, judge
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.normal(size=(3000, 4)), columns=list("abcy"))
 CLASSES = TABLE.assign(y=np.tile([0, 1], 1500), c=RNG.choice(list("pqr"), 3000))
-NO_TERMS = dict.fromkeys(["metric", "positive", "costs", "group", "time"])
+NO_TERMS = dict.fromkeys(["metric", "positive", "costs", "group", "time", "weight"])
 NEAR_MISS = brief(judge({"a": NOISE + 0.005}))
 
 
 def data(table):
     X, y = table.drop(columns="y"), table["y"]
-    return describe_data(
-        problem_from_arrays("m", X, y, y.dtype == int, 0.2, 5, None, [], **NO_TERMS)
-    )
+    return describe_data(problem_from_arrays("m", X, y, y.dtype == int, 0.2, 5, [], **NO_TERMS))
 
 
 def next_attempt(now, then, verdict=NEAR_MISS, champion=1, key="first"):

@@ -11,13 +11,11 @@ from ensembles.workflow.arguments import problem_from_arrays
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(size=(1500, 2)), RNG.normal(size=(2, 1500))
-NO_TERMS = dict.fromkeys(["metric", "positive", "costs", "group", "time"])
+NO_TERMS = dict.fromkeys(["metric", "positive", "costs", "group", "time", "weight"])
 
 
 def problem_of(y, **terms):
-    problem = problem_from_arrays(
-        "m", X, y, y.dtype == bool, 0.2, None, None, [], **NO_TERMS | terms
-    )
+    problem = problem_from_arrays("m", X, y, y.dtype == bool, 0.2, None, [], **NO_TERMS | terms)
     return problem.for_a_run(dry=False)
 
 
