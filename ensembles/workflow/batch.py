@@ -13,6 +13,7 @@ from ..data.names import find, listed, resolve
 from ..data.origin import Origin
 from ..data.provenance import GROUPS
 from ..data.sources import Source
+from ..data.spec import Task
 from ..data.target import choose_task, has_target
 from ..errors import UserError
 from ..evaluation.choosing import checked_metric
@@ -44,8 +45,9 @@ class Batch:
         cls, champion: LoggedModel, contract: Contract | None, source: Source, target: str | None
     ) -> "Batch":
         """Read a table as the champion's training table was read. `target` names its labels."""
-        wanted = target or champion.about.get("target") or (contract and contract.target)
-        text = [contract and contract.group, wanted if _classifies(champion) else None]
+        terms = contract or Contract("")
+        wanted = target or champion.about.get("target") or terms.target
+        text = [terms.group, wanted if _classifies(champion) else None]
         frame, reading = read_for(champion, source, list(filter(None, text)))
         names = list(frame)
         column = resolve(target, names, "the target") if target else find(wanted or "", names)
@@ -65,7 +67,7 @@ class Batch:
             raise UserError(f"X and y cannot be used: {error}") from None
         if not np.shape(X)[0]:
             raise UserError("X has no rows.")
-        origin = Origin(X, target=contract and contract.target)
+        origin = Origin(X, target=contract.target if contract else None)
         return cls(X, labels, _roles(X, contract, given), origin)
 
     def problems(
@@ -163,7 +165,7 @@ def _coded(y: pd.Series, models: list[LoggedModel]) -> tuple[np.ndarray, np.ndar
     y = y.rename(y.name or "y")
     known = _classes_of(models)
     if known is None:
-        task = "regression" if models[0].estimator is not None else None
+        task: Task | None = "regression" if models[0].estimator is not None else None
         if choose_task(y.astype(str) if y.dtype == object else y, task)[0] == "regression":
             return y.to_numpy(float), None
         known = np.unique(y)

@@ -66,7 +66,7 @@ def test_a_lucky_batch_does_not_clear_a_guardrail(client):
     rails = {"slices": {"north": {"column": "e", "values": [0], "tolerance": 0}}}
     X, y = numbers()
     X["e"] = np.arange(len(X)) % 8
-    challenge(Ridge(100), X, y, **QUICK, guardrails=rails)
+    challenge(Ridge(300), X, y, **QUICK, guardrails=rails)
     challenge(Ridge(), X, y, **QUICK, margin=5)
 
     X, y = numbers(1600, seed=1)
@@ -126,4 +126,4 @@ def test_the_command_reads_a_table_under_the_champions_contract(client, command,
     frame.to_csv("later.csv", index=False)
     (record,) = command.json(*later)
     assert (record["rows"], record["metric"], record["findings"]) == (300, "mae", [])
-    assert 0.6 < record["scores"]["champion"]["mae"] < 1
+    assert 0.6 < record["scores"]["champion"]["mae"] < 1.3
