@@ -40,7 +40,8 @@ def decide(case: Case) -> Ruling:
         changes = changed_terms(case.inherited, case.contract)
         challenge = _challenge(case)
         ruling = Ruling(challenge) if challenge.passed else _refresh(case, challenge)
-        return Ruling(*(verdict and verdict.adding(*changes) for verdict in ruling))
+        refresh = ruling.refresh and ruling.refresh.adding(*changes)
+        return Ruling(ruling.challenge.adding(*changes), refresh)
     except Incomparable as error:
         who = "A model" if case.as_logged else "The champion"
         advice = "Mend the table, or choose a champion with `promote --force`."

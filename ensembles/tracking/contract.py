@@ -82,8 +82,10 @@ class Contract:
         return {term: value for term, value in terms.items() if value and term not in stated}
 
 
-def contract_of(tracker: Tracker, model: LoggedModel) -> Contract | None:
-    """The registered version's contract, or None if it was not promoted here."""
+def contract_of(tracker: Tracker, model: LoggedModel | None) -> Contract | None:
+    """The registered version's contract, or None if there is none or it was not promoted here."""
+    if model is None:
+        return None
     if (text := model.tags.get(CONTRACT_TAG)) is None:
         return _from_runs(tracker, model.run_id) if model.about and model.run_id else None
     stored = json.loads(text)

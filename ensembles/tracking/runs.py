@@ -146,7 +146,7 @@ class Tracker:
             self._experiment_of(run_id), label, run_id
         ).model_id
         with tempfile.TemporaryDirectory() as folder:
-            ids = {"run_id": run_id, "model_id": model_id, "model_uuid": model_id}
+            ids: dict[str, Any] = {"run_id": run_id, "model_id": model_id, "model_uuid": model_id}
             size = save_model(Path(folder), estimator, candidate, problem, rows, **extras, **ids)
             self.client.log_model_artifacts(model_id, folder)
             if not extras:

@@ -93,7 +93,7 @@ def _challenge_once(
         objection=lambda name: displaced(name) or finalists.objection(name),
         retrain=finalists.retrain,
         contract=contract,
-        inherited=champion and contract_of(tracker, champion),
+        inherited=contract_of(tracker, champion),
         attempt=attempt_number(history, against, data, key),
         as_logged=training.as_logged,
         stand_in="the baseline" if training.baseline else "the constant predictor",

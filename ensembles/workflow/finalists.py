@@ -152,5 +152,5 @@ class Finalists:
     def _interface(self) -> Interface | None:
         """What the champion's callers rely on, unless it cannot meet these rows at all."""
         with suppress(Incomparable):
-            return self.champion and interface_of(self.problem, self.champion)
+            return interface_of(self.problem, self.champion) if self.champion else None
         return None

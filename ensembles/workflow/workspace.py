@@ -104,8 +104,7 @@ def for_each_study(
             workspace = stack.enter_context(opened(plan.study.name, options, screen))
             if judges:
                 workspace.restore_champion()
-            champion = workspace.champion()
-            inherited = champion and contract_of(workspace.tracker, champion)
+            inherited = contract_of(workspace.tracker, workspace.champion())
             ready.append((workspace, *prepare_successor(plan, inherited, options.time_limit)))
         for number, (workspace, plan, problem) in enumerate(ready):
             screen.findings(problem)
