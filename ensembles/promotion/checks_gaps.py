@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FEWEST_ROWS, MOST_SORTED_RUNS = 20, 30
+FEWEST_ROWS, MOST_SORTED_RUNS, LONGEST_BULK = 20, 30, 150
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ def constant_stretch(column: np.ndarray, known: Gaps) -> slice | None:
     lengths = np.diff(edges)
     # A batch that is sorted by the column comes in a few long runs.
     is_sorted = 1 < len(lengths) <= MOST_SORTED_RUNS and np.median(lengths) >= 5
-    if is_sorted or lengths.max() < max(FEWEST_ROWS, 4 * known.longest_constant):
+    # A few dozen like rows among many are one bulk order, and no broken column.
+    needed = max(FEWEST_ROWS, 4 * known.longest_constant, min(LONGEST_BULK, len(column) / 4))
+    if is_sorted or lengths.max() < needed:
         return None
     return slice(int(edges[lengths.argmax()]), int(edges[lengths.argmax() + 1]))
 

@@ -183,8 +183,9 @@ def _objection(workspace: Workspace, review: Review) -> str | None:
         size_bytes=challenger.size_bytes,
         latency_ms=latency_ms(challenger.predictor.predict, one_row),
     )
+    ours, theirs = (model.tags.get(RECIPE_TAG, "") for model in (challenger, champion))
     return (
-        was_displaced(problem, challenger.tags.get(RECIPE_TAG, ""), displaced, champion)
+        was_displaced(problem, ours, displaced, theirs)
         or broken_guardrail(review.guardrails, size, review.guardrails_so_far())
         or breaks_callers(problem, challenger, champion)
         or fails_to_reproduce(problem, challenger, rows, predict_rows(problem, challenger, rows))

@@ -144,6 +144,11 @@ def test_a_sorted_batch_is_no_fault_and_a_sorted_table_hides_none(classes):
     assert found(champion.check(converted)) == [("units", "temp")]
 
 
+def test_a_few_dozen_like_rows_among_many_are_no_constant_column():
+    frame = table()
+    assert Champion(frame).check(spoilt(frame, LOAD, lambda x: 50.0, slice(1300, 1340))) == []
+
+
 def test_a_column_that_does_not_matter_may_go_empty():
     frame = table()
     assert Champion(frame).check(spoilt(frame, "idle", lambda x: np.nan)) == []
