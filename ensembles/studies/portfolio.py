@@ -112,7 +112,9 @@ def _extras(rows: int, classes: int, seconds: float) -> Learners:
         decay, knots = (0.3, 0.6, 0.15)[n % 3], (32, 8, 16, 4)[n % 4]
         learners = {
             "sharp_net": _precise_net(epochs, knots=knots, decay=decay, depth=3),
-            "smooth_net": _precise_net(epochs, knots=0, decay=2 * decay, depth=3 - n % 2, width=160),
+            "smooth_net": _precise_net(
+                epochs, knots=0, decay=2 * decay, depth=3 - n % 2, width=160
+            ),
             "random_boosting": _random(0.04, trees, classes),
             "steady_net": _of("net", width=128, epochs=epochs, knots=knots, decay=5 * decay),
             "deep_boosting": _deep(0.03, trees, classes, n % 2 == 1, column_share=decay + 0.1),
