@@ -60,6 +60,8 @@ def _usual(rows: int, classes: int, fast: bool) -> Learners:
         steady |= {"width": 128, "knots": 8, "decay": 1.5, "dropout": 0.3}
     elif rows <= 1000:
         steady |= {"epochs": 12 * epochs, "knots": 8, "decay": 1.5}
+    elif small:
+        steady |= {"epochs": 3 * epochs, "knots": 16, "decay": 4.0}
     smooth: dict[str, Any] = {"width": 96, "depth": 3, "decay": 0.7}
     if small:
         smooth |= {"depth": 2, "decay": 0.3, "dropout": 0.1}
@@ -75,6 +77,7 @@ def _usual(rows: int, classes: int, fast: bool) -> Learners:
             0.15, 2000 * share, classes, leaves=6, min_leaf=3, patience=patience, refit=not fast
         ),
         "forest": _forest(rows, classes, round(share * (100 if small else 50))),
+        "knn": _of("knn", n_neighbors=7, weights="distance"),
         "kernel": _of("kernel"),
         "local_kernel": _of("kernel", width=0.25),
         "deep_boosting": _deep(0.06, 500 * share, classes, small, refit=not fast),
@@ -85,6 +88,7 @@ def _usual(rows: int, classes: int, fast: bool) -> Learners:
         "sharp_net": rows >= TINY and not (fast and small),
         "smooth_net": rows >= TINY and (many or not fast),
         "forest": rows <= MEDIUM and (many or not fast),
+        "knn": rows >= TINY and small and not (classes or fast),
         # A kernel's cost grows with the cube of the rows.
         "kernel": rows <= (SMALL if fast else 4000),
         "local_kernel": SMALL < rows <= 4000 and not fast,
