@@ -135,7 +135,7 @@ class Columns:
 
 def is_nested(column: pd.Series) -> bool:
     """Whether a column's cells are lists, arrays or dictionaries."""
-    present = column.dropna() if column.dtype == object else ()
+    present = column.dropna() if column.dtype == object else column[:0]
     return len(present) > 0 and isinstance(present.iloc[0], list | dict | set | np.ndarray)
 
 

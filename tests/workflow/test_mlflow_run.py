@@ -84,7 +84,7 @@ def test_a_loss_from_a_git_url_leaves_production_alone(client, tmp_path):
 
     with service([*daemon, f"--base-path={tmp_path}"], tmp_path / "log", ready, signal.SIGKILL):
         out = mlflow_run("main", url, study="toy.yaml", data="toy.csv")
-    assert "version 1 stays in Production" in out
+    assert "Version 1 stays in Production" in out
     assert stages(client, "toy") == {1: "Production", 2: "Staging"}
 
 
