@@ -12,7 +12,7 @@ from ..models.sample import Sample
 from ..models.table import as_frame
 from ..tracking.loading import LoggedModel
 from ..tracking.packaging import Interface, that_admit
-from .served import inputs_of
+from .served import inputs_of, new_to
 
 ROWS_ASKED = 200
 
@@ -31,6 +31,9 @@ def interface_of(problem: Problem, champion: LoggedModel) -> Interface | None:
 def typical_request(problem: Problem, model: LoggedModel) -> Sample:
     """Some rows as the model's callers send them: those with no gaps, which some refuse."""
     train = problem.folds.train
+    # Newer rows may hold a category that the model refuses.
+    if model.provenance and len(known := train[~new_to(problem, model)[train]]):
+        train = known
     sample = inputs_of(problem, model).take(train[:: max(1, len(train) // ROWS_ASKED)])
     X = as_frame(sample.table.raw())
     if not isinstance(X, pd.DataFrame):
