@@ -1,5 +1,6 @@
 import json
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ def reload_in_this_process(request, monkeypatch):
 
     if "client" in request.fixturenames and request.node.path.parent.name != "promotion":
         monkeypatch.setattr("ensembles.promotion.safeguards.answer_afresh", answer)
+        monkeypatch.setattr("ensembles.workflow.finalists.fresh_process", nullcontext)
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from ..promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new
 from ..promotion.served import predict_rows
 from ..studies.schema import CHAMPION
 from ..tracking.contract import Contract, pickled_scorer
+from ..tracking.fresh_process import fresh_process
 from ..tracking.layout import MODEL_TAG, PROFILE_FILE, SCORER_FILE
 from ..tracking.loading import LoggedModel
 from ..tracking.packaging import Interface
@@ -49,6 +50,10 @@ class Finalists:
 
     def objection(self, name: str) -> str | None:
         """What stands against serving this model in the champion's place, if anything."""
+        with fresh_process():
+            return self._objection(name)
+
+    def _objection(self, name: str) -> str | None:
         workspace, problem, champion = self.workspace, self.problem, self.champion
         if (final := self._final(name)).error:
             return f"it cannot be fitted on all the rows ({final.error})"
