@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -22,6 +23,8 @@ def empty_store(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
+    # MLflow adds each loaded model's folder, which slows every later import that fails.
+    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setenv("ENSEMBLES_CACHE_DIR", str(tmp_path / "cache"))
 
 

@@ -1,5 +1,6 @@
 """Where jobs run: in this process, on this machine's cores, or on a Dask cluster."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -105,6 +106,8 @@ def _processes(workers: int, samples: Samples) -> Iterator[Pool]:
 def _start(samples: Samples) -> None:
     global _samples
     _samples = samples
+    # The pool collects garbage after its first job, which would crawl through all that was forked.
+    gc.freeze()
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # A learner's chatter must not reach standard output, which is for results.

@@ -203,7 +203,9 @@ class LoggedModel:
             raise Unloadable(redact(f"{message} Install its requirements.")) from None
         finally:
             # MLflow puts a model's code first, where it would shadow what is installed.
-            sys.path[:] = before + [entry for entry in sys.path if entry not in before]
+            # Ours is importable already.
+            added = [] if self.about else [entry for entry in sys.path if entry not in before]
+            sys.path[:] = before + added
 
 
 def _listing(uri: str) -> list[Any]:

@@ -16,6 +16,7 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 import cloudpickle
 
@@ -47,10 +48,15 @@ def carried_name() -> str:
 def copy_code(folder: Path, modules: set[str]) -> None:
     """Copy this release's models code, and that of any other release that `modules` names."""
     tops = {name.partition(".")[0] for name in modules if name.startswith(CARRIED)}
-    sources = {name: sys.modules[name].__path__[0] for name in tops}
-    for name, source in (sources | {carried_name(): MODELS_FOLDER}).items():
+    for name in tops - {carried_name()}:
+        source = sys.modules[name].__path__[0]
         shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(pyfunc_loader.__file__, folder / carried_name())
+    # One archive, since a remote store takes a request for each file that it sends or receives.
+    (package := folder / carried_name()).mkdir(parents=True)
+    (package / "__init__.py").write_text('__path__.append(f"{__path__[0]}/modules.zip")\n')
+    with ZipFile(package / "modules.zip", "w") as archive:
+        for file in (*MODELS_FOLDER.glob("[!_]*.py"), Path(pyfunc_loader.__file__)):
+            archive.writestr(file.name, file.read_bytes())
 
 
 def import_copies(folder: Path) -> None:
