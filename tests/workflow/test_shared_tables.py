@@ -36,7 +36,9 @@ def test_from_the_file_as_saved_to_predictions(command, shared_data, tmp_path, f
     assert result["verdict"]["comparison"] == "refit" and result["verdict"]["outcome"] != "blocked"
     command("predict", "--name", "m", "--data", table, "--version", 2)
     out = pd.read_csv("predictions.csv", dtype=str)
-    assert len(out) == about["rows"] and out["prediction"].notna().all()
+    # Rows of blanks are kept too, and the air-quality file ends with some.
+    filled = out.drop(columns="prediction").dropna(how="all")
+    assert len(filled) == about["rows"] and out["prediction"].notna().all()
     if about["task"] != "regression":
         assert (out["prediction"] == out[about["target"]]).mean() > 0.55
 
