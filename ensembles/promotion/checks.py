@@ -48,7 +48,7 @@ def check_rows(
         _Part(in_order(np.flatnonzero(mask), time), features, sample, predict, target, times)
         for mask in (~seen, seen)
     )
-    findings = []
+    findings: list[Finding] = []
     if sample is not None and profile is None:
         findings += (old if old.enough else new).contradictions(trained_on=old.enough)
         if old.enough:

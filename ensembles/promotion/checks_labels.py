@@ -131,7 +131,7 @@ def suspect_stretches(
         gone = (correlation < np.maximum(due / 5, 2.5 / root)) & (due > 0) & (evidence > 0)
         # A flipped batch comes before a longer stretch in which clean rows cancel it out.
         evidence += 2 * np.maximum(-correlation * root - 1, 0)
-        found += [(evidence[at], at, name, due[at]) for at in np.flatnonzero(gone)]
+        found += [(evidence[at], int(at), name, due[at]) for at in np.flatnonzero(gone)]
     taken, suspects = np.zeros(len(answers), dtype=bool), []
     for _, at, name, usual in sorted(found, reverse=True):
         rows = slice(int(starts[at]), int(stops[at]))
