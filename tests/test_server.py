@@ -106,7 +106,7 @@ def test_each_decision_can_be_followed_in_the_ui(command, server, page, tmp_path
     command("rollback", "--name", "toy", "--reason", "Complaints")
     visit("#/models/toy/versions/2", "Rolled back", "rolled-back")
     blocked = command.json(*run)[0]["run_id"]
-    visit(f"#/runs/{blocked}", "after this same input was judged", "blocked")
+    visit(f"#/runs/{blocked}", "it was rolled back as version 2", "blocked")
     visit("#/models/toy", "Restored by a rollback", "versions")
     assert "**" not in page.inner_text("body")
 
