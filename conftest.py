@@ -22,9 +22,19 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path, monkeypatch):
+def private_modules(tmp_path, monkeypatch):
+    """Forgets the modules that a test wrote, so that another test may reuse their names."""
     # MLflow adds each loaded model's folder, which slows every later import that fails.
     monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        if str(getattr(sys.modules[name], "__file__", None)).startswith(f"{tmp_path}{os.sep}"):
+            del sys.modules[name]
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ENSEMBLES_CACHE_DIR", str(tmp_path / "cache"))
 
 
