@@ -26,13 +26,14 @@ class Input:
     had_gaps: bool
     categories: Categories | None = None
     # A CSV reader takes 8.883 for a float even where the point marks thousands. Below this size,
-    # a float in such a column must have been misread. It is 0 if misread ones cannot be told.
+    # a float in such a column may have been misread. It is 0 if misread ones cannot be told.
     misread_below: float = 0
-    # Training values such as 8.000, which leave no decimals to show that they were misread.
-    round_thousands: tuple[float, ...] = ()
+    # Training values whose rows would not show a misreading: 8.000, or 8.883 beside no 12,5.
+    known_thousands: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, column: pd.Series, spelling: Spelling | None) -> "Input":
+    def of(cls, column: pd.Series, spelling: Spelling | None, commas: np.ndarray) -> "Input":
+        """Learn from a training column. `commas` marks the rows that have a decimal comma."""
         dtype, column = Dtype.of(column), cells.plain(column)
         held = pd.api.types.infer_dtype(column)
         # A period goes by its name, such as 2024Q1.
@@ -44,13 +45,14 @@ class Input:
         if kind != NUMBER:
             return cls(spelling, dtype, column.hasnans)
         sizes = np.abs(cells.numbers(column).astype(float))
-        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        present = np.isfinite(sizes) & (sizes > 0)
+        sizes = sizes[present]
         spelling = replace(spelling, fractions=bool((sizes <= 1).all() and (sizes < 1).any()))
         limit = 2 * sizes.max(initial=0) / 1000
         if not spelling.looks_decimal or ((sizes <= limit) | (sizes % 1 != 0)).any():
             return cls(spelling, dtype, column.hasnans)
-        rounded = tuple(np.unique(sizes[sizes % 1000 == 0]).tolist())
-        return cls(spelling, dtype, column.hasnans, None, float(limit), rounded)
+        known = np.unique(sizes[((sizes % 1000 == 0) | ~commas[present]) & (sizes < 1e6)])
+        return cls(spelling, dtype, column.hasnans, None, float(limit), tuple(known.tolist()))
 
     @property
     def needs_text(self) -> bool:
@@ -68,12 +70,12 @@ class Input:
         words = any(self.categories.match(word) is not None for word in LOST_WORDS)
         return usual and not words and not self.categories.retyped
 
-    def typed(self, column: pd.Series) -> Any:
-        """The column's cells as the values that training had for them."""
+    def typed(self, column: pd.Series, commas: np.ndarray) -> Any:
+        """The cells as training had them. `commas` marks the rows that have a decimal comma."""
         if self.spelling.kind == NUMBER:
             values = cells.numbers(column, self.spelling)
             if self.misread_below and column.dtype.kind == "f":
-                values = self._in_thousands(values)
+                values = self._in_thousands(values, commas)
             return self.dtype.numbers(values)
         if self.spelling.kind == DATE:
             return self.dtype.times(cells.dates(column, self.spelling))
@@ -104,18 +106,20 @@ class Input:
         values = [categories.match(self.dtype.parsed(cell)) for cell in distinct.tolist()]
         return [*values, categories.gap], codes
 
-    def _in_thousands(self, values: np.ndarray) -> np.ndarray:
+    def _in_thousands(self, values: np.ndarray, commas: np.ndarray) -> np.ndarray:
+        """Undo a CSV reader's misreading where the row or the training table proves it."""
         sizes, thousands = np.abs(values), np.round(values * 1000, 6)
         possible = (sizes >= 1) & (sizes < 1000) & (thousands % 1 == 0)
-        small = sizes <= self.misread_below
-        telltale = (values % 1 != 0) | np.isin(np.abs(thousands), self.round_thousands)
-        if (unsure := possible & (small != telltale)).any():
+        small, decimals = sizes <= self.misread_below, values % 1 != 0
+        known = np.isin(np.abs(thousands), self.known_thousands)
+        misread = possible & small & (known | (decimals & commas))
+        if (unsure := possible & (small | decimals | known) & ~misread).any():
             raise Unreadable(
                 float(values[unsure][0]),
-                f"may have been {thousands[unsure][0]:.0f} with a thousands mark. Send it as "
-                "text in JSON, with a comma before any decimals.",
+                f"may have been {thousands[unsure][0]:.0f} with a thousands mark. Leave that mark "
+                "out, or send the cell as text with a comma before any decimals.",
             )
-        return np.where(possible & small, thousands, values)
+        return np.where(misread, thousands, values)
 
 
 @dataclass(frozen=True)
@@ -145,7 +149,11 @@ class Inputs:
             X = np.asarray(X)
             container, schema, dimensions = np.ndarray, X.dtype, X.ndim
             X = pd.DataFrame(X, dtype=object if X.dtype == object else None)
-        columns = {name: Input.of(X[name], (spelling or {}).get(name)) for name in X.columns}
+        spelling, commas = spelling or {}, np.zeros(len(X), bool)
+        for name, column in X.items():
+            if name in spelling and spelling[name].decimal == "," and column.dtype.kind == "f":
+                commas |= cells.numbers(column) % 1 > 0
+        columns = {name: Input.of(X[name], spelling.get(name), commas) for name in X.columns}
         named = dimensions == 2 and all(isinstance(name, str) for name in columns)
         return cls(columns, named, container, schema, dimensions)
 
@@ -168,10 +176,11 @@ class Inputs:
         if numeric and (values := raw.to_numpy()).dtype.kind in "biuf":
             values = self.columns[0].dtype.numbers(values[:, : len(self.columns)])
             return values if self.dimensions == 2 else values.ravel()
-        typed = {}
-        for (name, one), column in zip(self.columns.items(), self._picked(raw), strict=True):
+        typed, picked = {}, self._picked(raw)
+        commas = self._with_commas(picked)
+        for (name, one), column in zip(self.columns.items(), picked, strict=True):
             with naming(name):
-                values = one.typed(column)
+                values = one.typed(column, commas)
             # A frame would make text of objects.
             loose = values.dtype == object
             typed[name] = pd.Series(values, raw.index, object) if loose else values
@@ -186,6 +195,16 @@ class Inputs:
         """For each column, how often it has each category that training lacked."""
         pairs = zip(self.columns.items(), self._picked(raw), strict=True) if self.columns else ()
         return {str(name): found for (name, one), rows in pairs if (found := one.unseen(rows))}
+
+    def _with_commas(self, picked: list[pd.Series]) -> np.ndarray:
+        """Which rows have a decimal comma, so that a point in their numbers marked thousands."""
+        commas = np.zeros(len(picked[0]), bool)
+        pairs = list(zip(self.columns.values(), picked, strict=True))
+        if any(one.misread_below and column.dtype.kind == "f" for one, column in pairs):
+            for one, column in pairs:
+                if one.spelling.decimal == "," and column.dtype.kind not in "biuf":
+                    commas |= [isinstance(cell, str) and "," in cell for cell in column]
+        return commas
 
     def _picked(self, raw: pd.DataFrame) -> list[pd.Series]:
         names = list(map(str, self.columns))

@@ -148,12 +148,13 @@ def test_a_duration_is_a_number_of_seconds():
 
 
 def test_a_thousands_point_that_a_csv_reader_took_for_a_decimal_one():
-    points = {"x": Spelling(NUMBER, decimal=",", thousands=".")}
-    inputs = Inputs.of(pd.DataFrame({"x": [501, 8883, 3000]}), points)
-    misread = pd.DataFrame({"x": [8.883, 8.88, 3.0, 640, 2500]})
-    assert inputs.typed(misread)["x"].tolist() == [8883, 8880, 3000, 640, 2500]
+    points = {"x": Spelling(NUMBER, decimal=",", thousands="."), "y": Spelling(NUMBER, decimal=",")}
+    inputs = Inputs.of(pd.DataFrame({"x": [501, 8883, 3000, 4321], "y": [1, 2.5, 1.5, 2]}), points)
+    misread = pd.DataFrame({"x": [8.883, 8.88, 3.0, 4.321, 640], "y": ["2,5"] * 3 + ["2"] * 2})
+    assert inputs.typed(misread)["x"].tolist() == [8883, 8880, 3000, 4321, 640]
     assert inputs.typed(inputs.exact(misread))["x"].tolist() == misread["x"].tolist()
-    with pytest.raises(ValueError, match="may have been 8000"):
-        inputs.typed(pd.DataFrame({"x": [8.0]}))
+    for x, y in (8.883, 2.5), (8.883, "2.5"), (8.0, "2,5"), (640.5, "2,5"):
+        with pytest.raises(ValueError, match=f"Column 'x'.*may have been {1000 * x:.0f}"):
+            inputs.typed(pd.DataFrame({"x": [x], "y": [y]}))
     assert not inputs.columns["x"].needs_text
     assert Inputs.of(pd.DataFrame({"x": [8, 8883]}), points).columns["x"].needs_text
