@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,8 +20,13 @@ from ..errors import UserError
 from .private import ask_once
 
 TIMEOUT = 5
-# MLflow's own settings wait four minutes for each request to a dead server; these, 13 seconds.
-_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+# With MLflow's own settings a request waits four minutes for a dead server, and twenty for one
+# that hangs. Each has here its value for a server that is there, and for one that is not.
+_PATIENCE = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": ("2", "0"),
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": ("13", "1"),
+}
+_MISSED_PROBES = 3
 
 
 @contextmanager
@@ -28,10 +34,9 @@ def connected() -> Iterator[MlflowClient]:
     """Connect for the length of a block, in which a lost server or a refusal is a UserError."""
     client = connect()
     servers = {uri for uri in (client.tracking_uri, mlflow.get_registry_uri()) if is_server(uri)}
-    added = {name: value for name, value in _PATIENCE.items() if servers and name not in os.environ}
-    os.environ.update(added)
     try:
-        yield client
+        with _limited_patience(servers):
+            yield client
     except Exception as error:
         if is_denied(error):
             raise UserError(
@@ -40,20 +45,56 @@ def connected() -> Iterator[MlflowClient]:
                 "MLFLOW_EXPERIMENT_NAME chooses an experiment of your own."
             ) from None
         # A failed download or upload comes in many wrappings, so ask the server itself.
-        for uri in servers:
-            try:
-                _probe_server(uri)
-            except UserError as cause:
-                raise UserError(
-                    redact(
-                        f"Lost the MLflow server {uri}: {cause}. Run the same command again when "
-                        "it is back: a rerun resumes, with the fits that were finished."
-                    )
-                ) from None
+        if lost := _lost(servers):
+            raise UserError(
+                f"Lost the MLflow server {redact(lost)}. Run the same command again when it is "
+                "back: a rerun resumes, with the fits that were finished."
+            ) from None
         raise
+
+
+@contextmanager
+def _limited_patience(servers: set[str]) -> Iterator[None]:
+    """Shorten MLflow's waits, unless the user has set them.
+
+    While a server is silent they are all but none, or each step that tidies up after a failed
+    request would wait as long again.
+    """
+    names = [name for name in _PATIENCE if servers and name not in os.environ]
+    done = threading.Event()
+
+    def watch() -> None:
+        missed = 0
+        while not done.wait(TIMEOUT):
+            missed = missed + 1 if _lost(servers) else 0
+            wait_as_for(missed >= _MISSED_PROBES)
+
+    def wait_as_for(silent: bool) -> None:
+        with changing:
+            if not done.is_set():
+                os.environ.update({name: _PATIENCE[name][silent] for name in names})
+
+    changing = threading.Lock()
+    if names:
+        wait_as_for(silent=False)
+        threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
     finally:
-        for name in added:
-            del os.environ[name]
+        with changing:
+            done.set()
+            for name in names:
+                del os.environ[name]
+
+
+def _lost(servers: set[str]) -> str | None:
+    """A server that does not answer as MLflow does, with the cause."""
+    for uri in servers:
+        try:
+            _probe_server(uri)
+        except UserError as cause:
+            return f"{uri}: {cause}"
+    return None
 
 
 def connect() -> MlflowClient:

@@ -1,6 +1,7 @@
 import os
 import socket
 import threading
+import time
 import traceback
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -141,8 +142,27 @@ def test_a_server_that_goes_away_is_reported_after_few_retries(use, monkeypatch)
             server.server_close()
             client.search_experiments()
     assert "hunter22" not in "".join(traceback.format_exception(caught.value))
-    assert 5 < sum(pauses) < 15
+    assert 3 < sum(pauses) < 15
     assert dict(os.environ) == before
+
+
+def test_requests_hardly_wait_while_the_server_is_silent(use, monkeypatch):
+    def comes_to(retries):
+        for _ in range(3000):
+            if os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] == retries:
+                return True
+            time.sleep(0.01)
+
+    with answering(200, "application/json", "{}") as server:
+        use(f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(connection, "connect", mlflow.MlflowClient)
+        monkeypatch.setattr(connection, "TIMEOUT", 0.1)
+        with connected():
+            server.shutdown()  # Its socket still accepts.
+            assert comes_to("0")
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            assert comes_to("2")
+    assert "MLFLOW_HTTP_REQUEST_MAX_RETRIES" not in os.environ
 
 
 def test_other_errors_and_the_users_own_retries_pass_through_a_connection(use, monkeypatch):
