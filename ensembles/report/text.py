@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 
 from .records import Board
 
@@ -28,6 +29,11 @@ def shorten(text: object, limit: int) -> str:
         return line
     tail = limit // 3
     return f"{line[: limit - tail - 1]}…{line[len(line) - tail :]}"
+
+
+def command(verb: str, name: str, *options: object) -> str:
+    """A command for the registered model `name`, quoted so that it pastes into a shell."""
+    return f"`{shlex.join(['ensembles', verb, '--name', name, *map(str, options)])}`"
 
 
 def finite(value: float | None) -> bool:

@@ -84,6 +84,12 @@ class Event:
         return self.kind != "challenge"
 
 
+def latest_test(events: Sequence[Event], version: int | None) -> Event:
+    """Return the version's latest challenge, or one with no verdict if it was never tested."""
+    tests = (e for e in reversed(events) if e.kind == "challenge" and e.version == version)
+    return next(tests, Event("challenge"))
+
+
 def successions(events: Sequence[Event], champion: int | None) -> list[Event]:
     """Return the events that changed the champion, oldest first.
 

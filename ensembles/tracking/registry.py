@@ -1,29 +1,20 @@
-"""The registry of one model: who its champion is, and the only ways to change that.
+"""The registry of one model: who its champion is, and the only ways to change that."""
 
-A change takes the lock, marks the model as pending, records its events, carries them out and
-removes the mark. Recording is the point of no return: whoever finds a mark finishes what was
-recorded, and drops the rest.
-"""
-
-import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from mlflow import MlflowClient
 
 from ..errors import UserError
-from . import effects
-from .connection import unless_denied
-from .history import Event, History, Kind, displaced, former_champions, successions
-from .lock import Busy
+from ..report.text import command
+from .approval import forcing, refuse_rolled_back, refuse_unearned
+from .history import Event, History, Kind, displaced, former_champions, latest_test, successions
+from .journal import Disputed, Journal
 from .registered_model import CHALLENGER, CHAMPION, FINGERPRINT, RegisteredModel, Snapshot, Version
 from .sources import Source, link_logged_model, registrable
 
 __all__ = ["AttemptsMoved", "ChampionMoved", "Outdated", "Registry", "Version"]
-
-HISTORY, PENDING = "ensembles.history", "ensembles.pending"
 
 
 class Outdated(Exception):
@@ -36,10 +27,6 @@ class ChampionMoved(Outdated):
 
 class AttemptsMoved(Outdated):
     """Other challenges of the same champion were recorded, which this one must allow for."""
-
-
-class Disputed(UserError):
-    """Aliases and stages name no single champion."""
 
 
 class DoesNotLoad(UserError):
@@ -69,48 +56,49 @@ class Registry:
         wait: bool = True,
     ) -> None:
         self.name = name
-        self._client, self._check, self._wait = client, check, wait
+        self._client, self._check = client, check
         self._model = RegisteredModel(client, name)
+        self._journal = Journal(client, self._model, wait)
 
     def champion(self) -> Version | None:
         """Return the version in production, if there is one."""
-        number = self._read()[1]
+        number = self._journal.read()[1]
         return None if number is None else self.version(number)
 
     def challenger(self) -> Version | None:
         """Return the version that waits in Staging, if there is one."""
-        number = _challenger_in(self._settled())
+        number = _challenger_in(self._journal.settled())
         return None if number is None else self.version(number)
 
     def previous(self) -> Version | None:
         """Return the champion before this one, which a rollback would restore, if there is one."""
-        state, champion = self._read()
-        return next(self._former(self._history(state), champion), None)
+        state, champion = self._journal.read()
+        return next(self._former(self._journal.history(state), champion), None)
 
     def version(self, number: int) -> Version:
         """Return a version by its number, or raise UserError."""
         if not 0 < number < 2**31 or (entry := self._model.get(number)) is None:
             raise UserError(
                 f"{self.name!r} has no version {number}. "
-                f"{self._command('history')} shows its versions."
+                f"{command('history', self.name)} shows its versions."
             )
         return self._model.to_version(entry)
 
     def history(self) -> list[Event]:
         """Return every recorded event, oldest first."""
-        return self._history(self._settled()).events
+        return self._journal.history(self._journal.settled()).events
 
     def displaced(self) -> list[tuple[Version, Event]]:
         """Return the versions that a person took out and has not restored, each with its event."""
-        state, champion = self._read()
-        out = displaced(successions(self._history(state).events, champion))
+        state, champion = self._journal.read()
+        out = displaced(successions(self._journal.history(state).events, champion))
         entries = ((self._model.get(number), event) for number, event in out.items())
         return [(self._model.to_version(entry), event) for entry, event in entries if entry]
 
     def needs_baseline(self) -> bool:
         """Whether there is no champion, and never was one other than a baseline."""
-        state, champion = self._read()
-        return champion is None and _only_baselines(self._history(state))
+        state, champion = self._journal.read()
+        return champion is None and _only_baselines(self._journal.history(state))
 
     def register(
         self,
@@ -126,7 +114,7 @@ class Registry:
 
         Such a version gets `tags` and is returned. One whose files are lost does not count.
         """
-        with self._locked() as state:
+        with self._journal.locked() as state:
             if not state.exists:
                 self._model.create()
             elif (known := self._model.find(fingerprint)) and (
@@ -143,9 +131,9 @@ class Registry:
 
     def install_baseline(self, version: Version, event: Event) -> bool:
         """Make `version` the champion if the model still needs a baseline, and say whether."""
-        with self._locked() as state:
-            history = self._history(state)
-            if self._champion_in(state) is not None or not _only_baselines(history):
+        with self._journal.locked() as state:
+            history = self._journal.history(state)
+            if self._journal.champion_in(state) is not None or not _only_baselines(history):
                 return False
             event = replace(event, kind="baseline", version=version.number, champion=None)
             self._commit(state, history, event)
@@ -156,13 +144,17 @@ class Registry:
 
         A baseline stays out, since it may be a mere constant, as does what a person took out.
         """
-        if self._read()[1] is not None:
+        if self._journal.read()[1] is not None:
             return None
-        with self._locked() as state:
-            history = self._history(state)
+        with self._journal.locked() as state:
+            history = self._journal.history(state)
             changes = successions(history.events, None)
             lost = changes[-1].version if changes else None
-            if lost is None or self._champion_in(state) is not None or self._model.get(lost):
+            if (
+                lost is None
+                or self._journal.champion_in(state) is not None
+                or self._model.get(lost)
+            ):
                 return None
             barred = {*displaced(changes), *(e.version for e in changes if e.kind == "baseline")}
             for version in self._former(history, None):
@@ -185,17 +177,17 @@ class Registry:
         """Record a challenge of version `against`, judged on the history's first `seen` events."""
         number = version.number if version else None
         event = replace(event, kind="challenge", version=number, champion=against)
-        with self._locked() as state:
-            if (champion := self._champion_in(state)) != against:
+        with self._journal.locked() as state:
+            if (champion := self._journal.champion_in(state)) != against:
                 raise ChampionMoved(f"The champion of {self.name!r} is now version {champion}.")
-            history = self._history(state)
+            history = self._journal.history(state)
             unseen = (
                 e.kind == "challenge" and e.champion == against for e in history.events[seen:]
             )
             if (promote or event.passed) and any(unseen):
                 raise AttemptsMoved(f"{self.name!r} was challenged by others meanwhile.")
             if promote and number is not None and number != against:
-                self._refuse_rolled_back(number, history, against)
+                refuse_rolled_back(self.name, number, history.events, against)
                 self._commit(state, history, event, replace(event, kind="promotion"))
             else:
                 self._commit(state, history, event)
@@ -211,25 +203,22 @@ class Registry:
         """Approve a version that passed against the present champion, or force any version."""
         if force and not (reason and reason.strip()):
             raise UserError("--force needs --reason TEXT, which the history keeps.")
-        with self._locked(existing=True) as state:
+        with self._journal.locked(existing=True) as state:
             number = _challenger_in(state) if number is None else number
             if number is None:
                 raise UserError(f"{self.name!r} has no challenger. Name one with --version.")
             self.version(number)
             try:
-                if (champion := self._champion_in(state)) == number:
+                if (champion := self._journal.champion_in(state)) == number:
                     raise UserError(f"Version {number} is already the champion of {self.name!r}.")
             except Disputed:
                 if not force:
                     raise
                 champion = state.aliases.get(CHAMPION, state.production)
-            history = self._history(state)
-            own = [event for event in history.events if event.version == number]
-            test = next((e for e in reversed(own) if e.kind == "challenge"), Event("challenge"))
+            history = self._journal.history(state)
             if not force:
-                self._refuse_rolled_back(number, history, champion)
-                spent = next((e.crowns for e in reversed(own) if e.crowns or e is test), False)
-                self._refuse_unearned(number, test, champion, spent, allow_new_inputs)
+                refuse_unearned(self.name, number, history.events, champion, allow_new_inputs)
+            test = latest_test(history.events, number)
             evidence = test.run_id, test.data, test.key, test.verdict
             kind: Kind = "override" if force else "promotion"
             event = Event(kind, number, champion, *evidence, reason, new_inputs=test.new_inputs)
@@ -238,28 +227,27 @@ class Registry:
 
     def rollback(self, reason: str | None = None) -> Event:
         """Restore the latest former champion that was not itself rolled back or deleted."""
-        with self._locked(existing=True) as state:
-            champion, history = self._champion_in(state), self._history(state)
+        with self._journal.locked(existing=True) as state:
+            champion, history = self._journal.champion_in(state), self._journal.history(state)
             former = self._former(history, champion)
             if (version := next(former, None)) is None:
-                raise UserError(
-                    f"{self.name!r} has no earlier champion. Choose a version with {self._force()}."
-                )
+                advice = f"Choose a version with {forcing(self.name)}."
+                raise UserError(f"{self.name!r} has no earlier champion. {advice}")
             event = Event("rollback", version.number, champion, reason=reason)
             try:
                 self._commit(state, history, event)
             except DoesNotLoad as error:
                 # Going further back unasked could put a far weaker model in production.
                 if older := next(former, None):
-                    advice = f"To go further back, run {self._force(older.number)}."
+                    advice = f"To go further back, run {forcing(self.name, older.number)}."
                     raise DoesNotLoad(f"{error} {advice}") from None
                 raise
             return event
 
     def adopt(self, number: int | None, tags: dict[str, str], event: Event) -> Version:
         """Tag a version (by default the champion), and make it the champion if there is none."""
-        with self._locked(existing=True) as state:
-            champion, history = self._champion_in(state), self._history(state)
+        with self._journal.locked(existing=True) as state:
+            champion, history = self._journal.champion_in(state), self._journal.history(state)
             number = champion if number is None else number
             if number is None:
                 raise UserError(f"{self.name!r} has no champion. Name a version with --version.")
@@ -267,45 +255,6 @@ class Registry:
             event = replace(event, kind="adoption", version=number, champion=champion)
             self._commit(state, history, event)
             return self.version(number)
-
-    def _refuse_rolled_back(self, number: int, history: History, champion: int | None) -> None:
-        event = displaced(successions(history.events, champion)).get(number)
-        if event and event.kind == "rollback":
-            raise UserError(
-                f"Version {number} of {self.name!r} was rolled back. "
-                f"Only {self._force(number)} restores it."
-            )
-
-    def _refuse_unearned(
-        self, number: int, test: Event, champion: int | None, spent: bool, allow_new_inputs: bool
-    ) -> None:
-        """Raise unless `test`, the version's latest, is a win that has yet to be acted on."""
-        advice = f"Run {self._command('challenge')}, or override with {self._force(number)}."
-        if test.verdict is None:
-            problem = "has not been tested"
-        elif not (test.passed or test.new_inputs):
-            problem = f"did not pass its latest challenge ({test.verdict.get('outcome')})"
-        elif test.champion != champion:
-            moved = "is gone" if champion is None else f"has since moved to version {champion}"
-            problem = f"passed, but the champion {moved}"
-        elif spent:
-            problem, advice = (
-                "was promoted and then replaced",
-                f"{self._force(number)} restores it.",
-            )
-        elif not (test.passed or allow_new_inputs):
-            problem = f"needs columns that the champion does not: {', '.join(test.new_inputs)}"
-            allow = self._command("promote", "--version", number, "--allow-new-inputs")
-            advice = f"Once its callers send them, run {allow}."
-        else:
-            return
-        raise UserError(f"Version {number} of {self.name!r} {problem}. {advice}")
-
-    def _command(self, verb: str, *options: object) -> str:
-        return f"`{shlex.join(['ensembles', verb, '--name', self.name, *map(str, options)])}`"
-
-    def _force(self, number: int | str = "N") -> str:
-        return self._command("promote", "--version", number, "--force", "--reason", "TEXT")
 
     def _loads(self, version: Version) -> bool:
         with suppress(UserError):
@@ -319,50 +268,6 @@ class Registry:
             if number != champion and (entry := self._model.get(number)):
                 yield self._model.to_version(entry)
 
-    def _champion_in(self, state: Snapshot) -> int | None:
-        alias, production = state.aliases.get(CHAMPION), state.production
-        # During a change the alias is ahead of the stage.
-        if production in (None, alias) or (alias is not None and PENDING in state.tags):
-            return alias
-        if alias is not None:
-            problem = f"the alias champion on version {alias} but version {production}"
-        elif len(numbers := self._model.in_production()) > 1:
-            problem = f"no alias champion and versions {', '.join(map(str, numbers))}"
-        else:
-            return production
-        raise Disputed(f"{self.name!r} has {problem} in Production. Choose with {self._force()}.")
-
-    def _history(self, state: Snapshot) -> History:
-        return History(self._client, self.name, state.tags.get(HISTORY))
-
-    def _read(self) -> tuple[Snapshot, int | None]:
-        """Return the model's state and its champion's number."""
-        with suppress(Disputed):  # A read that overlaps a promotion can see half of it.
-            return (state := self._settled()), self._champion_in(state)
-        return (state := self._settled()), self._champion_in(state)
-
-    def _settled(self) -> Snapshot:
-        """Return the model's state, after finishing an interrupted change if this user can."""
-        state = self._model.snapshot()
-        with unless_denied(), suppress(Busy):
-            if PENDING in state.tags or self._model.has_abandoned_lock():
-                with self._locked(wait=self._wait) as settled:
-                    return settled
-        return state
-
-    @contextmanager
-    def _locked(self, *, existing: bool = False, wait: bool = True) -> Iterator[Snapshot]:
-        with self._model.lock(wait):
-            state = self._model.snapshot()
-            if existing and not state.exists:
-                raise UserError(f"There is no registered model {self.name!r}. Check --name.")
-            if PENDING in state.tags:
-                if recorded := self._history(state).events[int(state.tags[PENDING]) :]:
-                    effects.apply(self._model, recorded, state)
-                self._model.set_tag(PENDING, None)
-                state = self._model.snapshot()
-            yield state
-
     def _commit(self, state: Snapshot, history: History, *events: Event) -> None:
         last = events[-1]
         if last.crowns and last.version is not None:
@@ -371,15 +276,7 @@ class Registry:
             except UserError as error:
                 problem = f"Version {last.version} of {self.name!r} cannot become the champion."
                 raise DoesNotLoad(f"{problem} {error}") from None
-        if not state.exists:
-            self._model.create()
-        if acts := effects.has_effects(last):
-            # Whoever may not edit the model stops here, before anything is recorded.
-            self._model.set_tag(PENDING, str(len(history.events)))
-        history.append(events, partial(self._model.set_tag, HISTORY))
-        if acts:
-            effects.apply(self._model, events, state)
-            self._model.set_tag(PENDING, None)
+        self._journal.commit(state, history, events)
 
 
 def _challenger_in(state: Snapshot) -> int | None:
