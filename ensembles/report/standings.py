@@ -63,7 +63,7 @@ def bar(verdict: Verdict) -> str:
     rule = f'A challenger wins if "at least" is above {margin:g}{level}.'
     if verdict.comparison == "refresh":
         rule += ' A refresh passes unless "at most" is below 0.'
-    return f"A positive gain beats the champion. {rule}"
+    return f"A positive gain is a lead. {rule}"
 
 
 def served_note(board: Board, verdict: Verdict | None) -> str:
@@ -71,13 +71,19 @@ def served_note(board: Board, verdict: Verdict | None) -> str:
     if not verdict or verdict.comparison in ("refit", "none") or not board.opponent:
         return ""
     return (
-        "The champion's Holdout is its score as served, on the rows of the verdict's test. "
-        "The other models' is on other rows."
+        "The champion's Holdout is the score of the version that was in Production, on the rows "
+        "of the verdict's test. Those can differ from the other models' rows."
     ) * (board.opponent.role == "champion")
 
 
 def shown_name(test: ChallengerTest) -> str:
     return "retrained champion" if test.name == REFRESHED else test.name
+
+
+def _shown_outcome(test: ChallengerTest, verdict: Verdict) -> str:
+    """A refresh need not win, so "inconclusive" would seem to contradict its verdict."""
+    passed = verdict.passed and test.name == verdict.challenger
+    return "passed" if passed and test.outcome == "inconclusive" else test.outcome
 
 
 def ranked_tests(verdict: Verdict) -> list[ChallengerTest]:
@@ -100,7 +106,7 @@ def challenger_rows(board: Board, verdict: Verdict) -> list[list[str]]:
     return [
         [
             shown_name(test),
-            test.outcome,
+            _shown_outcome(test, verdict),
             number(test.gain, like, "+"),
             f"{test.gain_percent:+z.1f}" if finite(test.gain_percent) else MISSING,
             *(number(bound, like, "+") for bound in test.bounds),

@@ -17,7 +17,13 @@ from .text import SYNTHETIC, design_label, metric_label, one_line, shorten
 
 OnProgress = Callable[[int, int], None]
 
-_STYLES = {"Production": "yellow", "better": "green", "worse": "red", "blocked": "red"}
+_STYLES = {
+    "Production": "yellow",
+    "better": "green",
+    "passed": "green",
+    "worse": "red",
+    "blocked": "red",
+}
 _REDRAW_SECONDS = 0.1
 _PLAIN_LINE_SECONDS = 30
 

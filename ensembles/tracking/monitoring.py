@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -63,14 +64,17 @@ class Series:
     run_id: str
     ledger: Ledger
 
-    def extend(self, ledger: Ledger, figures: Mapping[str, float], sentences: list[str]) -> None:
+    def extend(
+        self, ledger: Ledger, figures: Mapping[str, float], sentences: list[str], table: str
+    ) -> None:
         """Store the new ledger, add a step to each figure's chart, and describe the run."""
         # The ledger comes first: an interruption then loses a point, and counts no row twice.
         self.tracker.log(self.run_id, Record(files={LEDGER_FILE: ledger.to_bytes()}))
         now = int(time.time() * 1000)
         points = [Metric(k, v, now, ledger.calls) for k, v in figures.items() if math.isfinite(v)]
         self.tracker.client.log_batch(self.run_id, points, synchronous=True)
-        text = "\n\n".join(map(escape_markdown, sentences))
+        step = f"Step {ledger.calls} of the charts: {table}, on {datetime.now(UTC):%Y-%m-%d}."
+        text = "\n\n".join(map(escape_markdown, [sentences[0], step, *sentences[1:]]))
         self.tracker.log(self.run_id, Record(tags={DESCRIPTION: text[:5000]}))
 
 

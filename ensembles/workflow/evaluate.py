@@ -19,7 +19,7 @@ from ..promotion.served import inputs_of, predict_rows
 from ..report.screen import Screen
 from ..tracking.contract import Contract, contract_of
 from ..tracking.evidence import brief
-from ..tracking.history import Event
+from ..tracking.history import Event, latest_test
 from ..tracking.isolation import without_autologging
 from ..tracking.layout import RECIPE_TAG
 from ..tracking.loading import LoggedModel, Unloadable
@@ -109,7 +109,12 @@ def _evaluate(name: str, read: Reader, accepted: list[str]) -> Evaluation:
                 review = Review(checked, scored, models, contract, promises, series.ledger, notes)
                 evaluation = replace(review.evaluation(), run_id=series.run_id)
                 evaluation = advised(_settled(workspace, history, review, evaluation))
-                series.extend(review.ledger_after(), evaluation.figures(), evaluation.sentences())
+                series.extend(
+                    review.ledger_after(),
+                    evaluation.figures(),
+                    evaluation.sentences(),
+                    batch.origin.source,
+                )
         except Incomparable as error:
             raise UserError(f"The champion cannot be evaluated, as {error}.") from None
     return evaluation
@@ -138,8 +143,7 @@ def _settled(
     if verdict is None or verdict.outcome == "inconclusive":
         return evaluation
     challenger, champion = review.models[CHALLENGER], review.models[CHAMPION]
-    tests = (e for e in history if e.kind == "challenge" and e.version == challenger.number)
-    latest = [Event("challenge"), *tests][-1]
+    latest = latest_test(history, challenger.number)
     standing = latest.champion == champion.number and (latest.passed or bool(latest.new_inputs))
     if verdict.passed and evaluation.findings:
         return _with_verdict(evaluation, replace(verdict, passed=False))

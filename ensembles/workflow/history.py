@@ -36,7 +36,9 @@ def show_event(name: str, event: Event, screen: Screen) -> None:
         return
     parts = [f"{event.when} {event.who}: {_what_happened(event)}."]
     if event.kind == "challenge" and event.verdict:
-        parts.append(f"[{event.verdict['outcome']}] {event.verdict['reason']}")
+        outcome = event.verdict["outcome"]
+        outcome = "passed" if event.passed and outcome == "inconclusive" else outcome
+        parts.append(f"[{outcome}] {event.verdict['reason']}")
     if event.reason:
         parts.append(f"Reason: {event.reason}")
     if data := event.data:
@@ -48,6 +50,9 @@ def show_event(name: str, event: Event, screen: Screen) -> None:
 
 def _what_happened(event: Event) -> str:
     if event.kind == "challenge":
+        if (event.verdict or {}).get("comparison") == "refresh":
+            named = f" as version {event.version}" if event.version else ""
+            return f"version {event.champion} was retrained{named}"
         who = f"version {event.version}" if event.version else "an unregistered model"
         whom = f"version {event.champion}" if event.champion else "for the vacant title"
         return f"{who} challenged {whom}"

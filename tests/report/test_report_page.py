@@ -128,3 +128,10 @@ def test_the_threshold_is_drawn_where_it_lies():
         samples.classification(["no", "yes"]), threshold_scores={0: 3, 0.5: 1, 1: 2}, threshold=0.5
     )
     assert Page(samples.small_report(details)).marks("ideal")[0]["x1"] == "50.0%"
+
+
+def test_a_refresh_that_passed_shows_nothing_that_seems_to_contradict_it():
+    report = samples.small_report()
+    verdict = samples.verdict_of([samples.row_of("champion", 0.01, "inconclusive")])
+    page = render_page(replace(report, verdict=replace(verdict, comparison="refresh", passed=True)))
+    assert ">passed<" in page and ">inconclusive<" not in page and "pair of dots" not in page
