@@ -66,9 +66,10 @@ class Answers:
             # CatBoost gives a column where others give a vector.
             predicted = predicted.ravel() if predicted.shape[1:] == (1,) else predicted
         if level is not None:
-            return self._with_interval(X, predicted, level)
+            return self.with_interval(X, predicted, level)
         form, classes = self.form, getattr(model, "classes_", None)
-        if params.get("probabilities"):
+        # A threshold moves only the label, which some forms lack.
+        if params.get("probabilities") or (threshold is not None and None not in form.columns):
             labels = [str(label) for label in model.classes_]
             names = ["prediction", *(f"probability_{label}" for label in labels)]
             form = Form("frame", [None, *labels], names)
@@ -86,7 +87,8 @@ class Answers:
         proba, classes = model.predict_proba(X), np.asarray(model.classes_)
         return classes[at_threshold(proba, class_place(self.positive, classes), threshold)], proba
 
-    def _with_interval(self, X: Any, predicted: np.ndarray, level: float) -> pd.DataFrame:
+    def with_interval(self, X: Any, predicted: np.ndarray, level: float) -> pd.DataFrame:
+        """The predictions for these rows, with their intervals."""
         if self.intervals is None:
             raise ValueError("This model gives no intervals. Only registered regressors do.")
         lower, upper = self.intervals.bounds(X, predicted, level)

@@ -14,7 +14,6 @@ from ..models.prediction import Prediction
 from ..models.table import as_frame
 from ..tracking.fresh_process import answer_afresh
 from ..tracking.loading import LoggedModel
-from ..tracking.packaging import PARAMS
 from .forms import form_of, typical_request
 from .served import as_prediction, inputs_of, predict_rows
 
@@ -89,7 +88,7 @@ def breaks_callers(problem: Problem, winner: LoggedModel, champion: LoggedModel)
     form = form_of(problem, winner)
     if objection := loses_probabilities(winner, champion, form):
         return objection
-    if dropped := _own_parameters(champion) - _own_parameters(winner):
+    if dropped := lost_parameters(problem, winner, champion):
         return f"it would ignore {listed(sorted(dropped))}, which the champion's callers may pass"
     request = as_frame(typical_request(problem, champion).table.raw())
     if winner.columns and not isinstance(request, pd.DataFrame):
@@ -112,10 +111,24 @@ def breaks_callers(problem: Problem, winner: LoggedModel, champion: LoggedModel)
     return _lacks_a_column(form, problem.sample.classes)
 
 
-def _own_parameters(model: LoggedModel) -> set[str]:
-    """The parameters that its signature declares, beyond those that all our models take."""
+def lost_parameters(problem: Problem, winner: LoggedModel, champion: LoggedModel) -> set[str]:
+    """The parameters that work on the champion, and would not on the winner."""
+    return _parameters(problem, champion) - _parameters(problem, winner)
+
+
+def _parameters(problem: Problem, model: LoggedModel) -> set[str]:
+    """The parameters that its signature declares, less any that it could only refuse."""
     declared = model.signature.params if model.signature else None
-    return {one.name for one in declared or ()} - {one.name for one in PARAMS}
+    about, positive = model.about, problem.metric.positive
+    chances = problem.classify and (
+        model.estimator is None or hasattr(model.estimator, "predict_proba")
+    )
+    works = {
+        "probabilities": chances,
+        "threshold": chances and about.get("positive", positive) == positive,
+        "interval": not problem.classify and about.get("intervals", True),
+    }
+    return {one.name for one in declared or () if works.get(one.name, True)}
 
 
 def _lacks_a_column(form: Form | None, classes: np.ndarray | None) -> str | None:

@@ -159,8 +159,12 @@ def _write_pickles(
     modules |= dump(Call(Served, (inputs, answers, marker)), folder / SERVED_FILE)
     copy_code(folder / CODE, modules)
     (folder / marker).write_text(f"{SERVED_FILE} finds {MODEL_FILE} by this file's name.\n")
-    pins = [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
-    _write_environment(folder, pins)
+    write_environment(folder, pins_for(modules))
+
+
+def pins_for(modules: set[str]) -> list[str]:
+    """The requirements of a pickle that names these modules, and of the carried code."""
+    return [f"mlflow=={mlflow.__version__}", *requirements([*modules, *_BASICS])]
 
 
 def _output_schema(sample: Sample, form: Form) -> Schema:
@@ -190,7 +194,8 @@ def _add_flavors(model: Model) -> None:
     )
 
 
-def _write_environment(folder: Path, pins: list[str]) -> None:
+def write_environment(folder: Path, pins: list[str]) -> None:
+    """Write the three files from which MLflow builds a model's environment."""
     python = platform.python_version()
     (folder / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pins))
     virtual = {

@@ -1,17 +1,25 @@
 """Where the `challenge` command finds its challengers: a training run, or any logged model."""
 
+import tempfile
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ..data.locations import with_query
 from ..errors import Incomparable, UserError
 from ..evaluation.fingerprints import digest
 from ..evaluation.problem import Problem
 from ..evaluation.result import Result
+from ..models.answers import Answers, Form
+from ..models.intervals import Intervals
+from ..models.table import Table
 from ..promotion.fairness import recipe_of, why_no_refit
-from ..promotion.served import inputs_of
+from ..promotion.safeguards import lost_parameters
+from ..promotion.served import inputs_of, predict_rows, unseen_by
 from ..studies.plan import Plan
 from ..tracking.connection import connected
-from ..tracking.loading import pull
+from ..tracking.enclosing import enclose
+from ..tracking.loading import LoggedModel, pull
 from ..tracking.model_run import latency_ms
 from ..tracking.runs import Record, Tracker
 from ..tracking.training_run import Training, latest_training, load_plan, load_training
@@ -85,4 +93,30 @@ def enter_logged_model(workspace: Workspace, plan: Plan, problem: Problem) -> Tr
     )
     with tracker.run(problem.name, problem) as run_id:
         tracker.log(run_id, Record({"model": model.uri}))
+        if answers := _answers_owed(problem, model, workspace.champion()):
+            with tempfile.TemporaryDirectory() as folder:
+                enclose(Path(folder), model, answers)
+                tracker.client.log_artifacts(run_id, folder, "model")
+            model = LoggedModel(f"runs:/{run_id}/model", model.tags)
+            enclosed = digest(result.fingerprint, answers.positive)
+            result = replace(result, fingerprint=enclosed, run_id=run_id, model_id=None)
     return Training(run_id, {CHALLENGER: result}, as_logged=model)
+
+
+def _answers_owed(
+    problem: Problem, model: LoggedModel, champion: LoggedModel | None
+) -> Answers | None:
+    """What somebody else's model needs to take the champion's parameters, if it lacks some."""
+    if champion is None or model.about or not lost_parameters(problem, model, champion):
+        return None
+    if problem.classify:
+        able = hasattr(model.estimator, "predict_proba")
+        return Answers(Form(), problem.metric.positive) if able else None
+    rows = problem.usable_rows[unseen_by(problem, model)[problem.usable_rows]]
+    with suppress(Incomparable):  # The verdict says so.
+        if len(rows):
+            # From the prediction alone, since only the model knows how to read its columns.
+            values = predict_rows(problem, model, rows).point
+            sample = replace(problem.sample.take(rows), table=Table(values[:, None]))
+            return Answers(Form(), intervals=Intervals().fit(sample, values))
+    return None

@@ -121,12 +121,15 @@ class Oddities:
 
 def _check_params(model: LoggedModel, params: dict[str, Any]) -> None:
     """Refuse a parameter that the model lacks, which MLflow would drop with a mere warning."""
-    declared = model.signature and model.signature.params
-    offered = {spec.name for spec in declared or ()} - {"probabilities"}
+    offered = _declared(model)
     if hasattr(model.estimator, "predict_proba"):
         offered.add("probabilities")
     for key in params.keys() - offered:
         raise UserError(f"{model.uri} does not offer {key}. Leave out --{key}.")
+
+
+def _declared(model: LoggedModel) -> set[str]:
+    return {spec.name for spec in (model.signature and model.signature.params) or ()}
 
 
 def _answer(model: LoggedModel, X: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
@@ -137,14 +140,15 @@ def _answer(model: LoggedModel, X: pd.DataFrame, params: dict[str, Any]) -> pd.D
             if served is not None:
                 # Called directly, since MLflow takes longer to check a cell than we do to read it.
                 answer = served(served.inputs.exact(X), params)
-            elif params.get("probabilities"):
+            elif params.keys() - _declared(model):
                 answer = Answers(Form()).of(model.estimator, X, params)
             else:
                 answer = model.pyfunc.predict(model.as_declared(X), params or None)
     except UserError:
         raise
     except Exception as error:  # Somebody else's code may raise anything.
-        raise UserError(f"{model.uri} cannot predict these rows. {describe_error(error)}") from None
+        cause = describe_error(error).removeprefix("MlflowException: ")
+        raise UserError(f"{model.uri} cannot predict these rows. {cause}") from None
     if isinstance(answer, pd.DataFrame) and answer.shape[1] > 1:
         return answer
     values = np.asarray(answer).reshape(len(X), -1)

@@ -67,6 +67,7 @@ def test_a_winner_and_its_own_successor_answer_as_the_champion_did(tmp_path, met
         assert winner.signature.outputs == first.signature.outputs
         champion = winner
     assert list(winner.pyfunc.predict(X, params={"probabilities": True}))[1] == "probability_low"
+    assert set(pd.DataFrame(winner.pyfunc.predict(X, {"threshold": 0.4})).iloc[:, 0]) == set(y)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +104,16 @@ def test_a_form_that_cannot_be_copied_for_sure_blocks(tmp_path, shape, params, o
     problem, champion = problem_of(X, y), as_function(tmp_path, shape, params)
     winner = ours(tmp_path, LogisticRegression(), problem, champion)
     assert objection in breaks_callers(problem, winner, champion)
+
+
+def test_a_winner_may_not_ignore_or_turn_round_the_champions_threshold(tmp_path):
+    problem = problem_of(X, y, positive="low")
+    champion = ours(tmp_path, GaussianNB(), problem)
+    for winner in (
+        in_sklearn_flavor(tmp_path, "predict"),
+        ours(tmp_path, GaussianNB(), problem_of(X, y, positive="mid")),
+    ):
+        assert "'threshold', which the champion's" in breaks_callers(problem, winner, champion)
 
 
 def test_a_type_that_todays_rows_have_outgrown_is_widened(tmp_path):

@@ -353,9 +353,30 @@ def test_any_logged_model_can_challenge(command, client, tmp_path):
     assert "--trained-on" in command.json(*opaque)[0]["verdict"]["reason"]
     OLD_X.assign(y=OLD_Y).to_csv("old.csv", index=False)
     verdict = command.json(*opaque, "--trained-on", "old.csv")[0]["verdict"]
-    assert (verdict["comparison"], verdict["promoted_version"]) == ("unseen_rows", 3)
+    assert (verdict["comparison"], verdict["promoted_version"]) == ("unseen_rows", 4)
     verdict = command.json("run", *study)[0]["verdict"]
     assert verdict["comparison"] == "unseen_rows", verdict["reason"]
     command("predict", "--name", "m", "--data", "old.csv")
     assert pd.read_csv("predictions.csv")[["y", "prediction"]].corr().iloc[0, 1] > 0.9
     assert "Cannot fetch" in command.error("challenge", *study, "--model", "runs:/absent/model")
+    bounds = mlflow.pyfunc.load_model("models:/m/4").predict(X, params={"interval": 0.9})
+    np.testing.assert_array_equal(bounds["prediction"], Ridge().fit(OLD_X, OLD_Y).predict(X))
+    assert 0.85 < y.between(bounds["prediction_lower"], bounds["prediction_upper"]).mean() < 0.95
+
+
+def test_a_winner_that_comes_fitted_takes_the_champions_threshold(command, client):
+    (old, old_labels), (rows, labels) = numbers(seed=1, classes=2), numbers(600, classes=2)
+    challenge(DecisionTreeClassifier(max_depth=1), rows, labels, name="m", positive="mid", cv=3)
+    old.assign(y=old_labels).to_csv("old.csv", index=False)
+    rows.assign(y=labels).to_csv("new.csv", index=False)
+    fitted = LogisticRegression().fit(old, old_labels)
+    options = "--name", "m", "--data", "new.csv", "--target", "y", "--trained-on", "old.csv"
+    (result,) = command.json("challenge", *options, "--model", log(client, fitted))
+    assert result["verdict"]["promoted_version"] == 2
+    served = mlflow.pyfunc.load_model("models:/m@champion")
+    np.testing.assert_array_equal(served.predict(rows), fitted.predict(rows))
+    wanted = np.where(fitted.predict_proba(rows)[:, 1] >= 0.1, "mid", "low")
+    np.testing.assert_array_equal(served.predict(rows, params={"threshold": 0.1}), wanted)
+    command("predict", "--name", "m", "--data", "new.csv", "--threshold", 0.1, "--probabilities")
+    np.testing.assert_array_equal(pd.read_csv("predictions.csv")["prediction"], wanted)
+    assert (mlflow.sklearn.load_model("models:/m@champion").coef_ == fitted.coef_).all()
