@@ -13,7 +13,7 @@ from scipy import sparse
 from . import cells
 from .categories import Categories
 from .dtypes import Dtype
-from .spelling import DATE, DURATION, LOST_WORDS, NUMBER, TEXT, Spelling, Unreadable
+from .spelling import DATE, DURATION, ISO, LOST_WORDS, NUMBER, TEXT, Spelling, Unreadable
 from .table import as_frame, is_arrow_table, is_nested, kind_of, naming, pick_columns
 
 
@@ -32,14 +32,17 @@ class Input:
     known_thousands: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, column: pd.Series, spelling: Spelling | None, commas: np.ndarray) -> "Input":
+    def of(
+        cls, column: pd.Series, own: Spelling | None, earlier: Spelling | None, commas: np.ndarray
+    ) -> "Input":
         """Learn from a training column. `commas` marks the rows that have a decimal comma."""
         dtype, column = Dtype.of(column), cells.plain(column)
         held = pd.api.types.infer_dtype(column)
         # A period goes by its name, such as 2024Q1.
         kind = DURATION if "timedelta" in held else TEXT if held == "period" else kind_of(column)
-        if spelling is None or spelling.kind != kind:
-            spelling = Spelling(kind)
+        spelling = own if own and own.kind == kind else Spelling(kind)
+        if earlier and earlier.kind == kind:
+            spelling = _inherited(column, spelling, earlier, typed=spelling is not own)
         if kind == TEXT and not is_nested(column):
             return cls(spelling, dtype, column.hasnans, Categories.of(column, spelling))
         if kind != NUMBER:
@@ -70,8 +73,8 @@ class Input:
         words = any(self.categories.match(word) is not None for word in LOST_WORDS)
         return usual and not words and not self.categories.retyped
 
-    def typed(self, column: pd.Series, commas: np.ndarray) -> Any:
-        """The cells as training had them. `commas` marks the rows that have a decimal comma."""
+    def typed(self, column: pd.Series, commas: bool) -> Any:
+        """The cells as training had them. `commas` says whether the request has decimal commas."""
         if self.spelling.kind == NUMBER:
             values = cells.numbers(column, self.spelling)
             if self.misread_below and column.dtype.kind == "f":
@@ -106,8 +109,8 @@ class Input:
         values = [categories.match(self.dtype.parsed(cell)) for cell in distinct.tolist()]
         return [*values, categories.gap], codes
 
-    def _in_thousands(self, values: np.ndarray, commas: np.ndarray) -> np.ndarray:
-        """Undo a CSV reader's misreading where the row or the training table proves it."""
+    def _in_thousands(self, values: np.ndarray, commas: bool) -> np.ndarray:
+        """Undo a CSV reader's misreading where the request or the training table proves it."""
         sizes, thousands = np.abs(values), np.round(values * 1000, 6)
         possible = (sizes >= 1) & (sizes < 1000) & (thousands % 1 == 0)
         small, decimals = sizes <= self.misread_below, values % 1 != 0
@@ -120,6 +123,21 @@ class Input:
                 "out, or send the cell as text with a comma before any decimals.",
             )
         return np.where(misread, thousands, values)
+
+
+def _inherited(column: pd.Series, own: Spelling, earlier: Spelling, typed: bool) -> Spelling:
+    """The column's spelling, with the champion's wherever its own table says nothing."""
+    if own.kind == DATE and own.layout == ISO:
+        return replace(own, layout=earlier.layout)
+    if own.kind != NUMBER:
+        return own
+    values = cells.numbers(column).astype(float)
+    if typed or not (own.thousands or (values[np.isfinite(values)] % 1).any()):
+        own = replace(own, decimal=earlier.decimal, thousands=earlier.thousands)
+    if not (own.missing or np.isin(values, earlier.missing_numbers).any()):
+        own = replace(own, missing=earlier.missing)
+    as_fractions = earlier.unit == "%" and not (np.abs(values) > 1).any()
+    return own if own.unit or as_fractions else replace(own, unit=earlier.unit or "")
 
 
 @dataclass(frozen=True)
@@ -135,8 +153,17 @@ class Inputs:
     dimensions: int = 2
 
     @classmethod
-    def of(cls, X: Any, spelling: Mapping[str, Spelling] | None = None) -> "Inputs":
-        """Learn from all the training rows. `spelling` is that of the file they were read from."""
+    def of(
+        cls,
+        X: Any,
+        spelling: Mapping[str, Spelling] | None = None,
+        earlier: Mapping[str, Spelling] | None = None,
+    ) -> "Inputs":
+        """Learn from all the training rows.
+
+        `spelling` is that of the file they were read from, and `earlier` the champion's, in which
+        its callers may go on writing.
+        """
         container, schema, dimensions = type(X), None, 2
         if is_arrow_table(X):
             table = X.to_arrow() if hasattr(X, "to_arrow") else X
@@ -149,11 +176,14 @@ class Inputs:
             X = np.asarray(X)
             container, schema, dimensions = np.ndarray, X.dtype, X.ndim
             X = pd.DataFrame(X, dtype=object if X.dtype == object else None)
-        spelling, commas = spelling or {}, np.zeros(len(X), bool)
+        spelling, earlier, commas = spelling or {}, earlier or {}, np.zeros(len(X), bool)
         for name, column in X.items():
             if name in spelling and spelling[name].decimal == "," and column.dtype.kind == "f":
                 commas |= cells.numbers(column) % 1 > 0
-        columns = {name: Input.of(X[name], spelling.get(name), commas) for name in X.columns}
+        columns = {
+            name: Input.of(X[name], spelling.get(name), earlier.get(name), commas)
+            for name in X.columns
+        }
         named = dimensions == 2 and all(isinstance(name, str) for name in columns)
         return cls(columns, named, container, schema, dimensions)
 
@@ -177,7 +207,7 @@ class Inputs:
             values = self.columns[0].dtype.numbers(values[:, : len(self.columns)])
             return values if self.dimensions == 2 else values.ravel()
         typed, picked = {}, self._picked(raw)
-        commas = self._with_commas(picked)
+        commas = self._has_commas(picked)
         for (name, one), column in zip(self.columns.items(), picked, strict=True):
             with naming(name):
                 values = one.typed(column, commas)
@@ -196,15 +226,13 @@ class Inputs:
         pairs = zip(self.columns.items(), self._picked(raw), strict=True) if self.columns else ()
         return {str(name): found for (name, one), rows in pairs if (found := one.unseen(rows))}
 
-    def _with_commas(self, picked: list[pd.Series]) -> np.ndarray:
-        """Which rows have a decimal comma, so that a point in their numbers marked thousands."""
-        commas = np.zeros(len(picked[0]), bool)
+    def _has_commas(self, picked: list[pd.Series]) -> bool:
+        """Whether a number has a decimal comma, so that a point in the others marked thousands."""
         pairs = list(zip(self.columns.values(), picked, strict=True))
-        if any(one.misread_below and column.dtype.kind == "f" for one, column in pairs):
-            for one, column in pairs:
-                if one.spelling.decimal == "," and column.dtype.kind not in "biuf":
-                    commas |= [isinstance(cell, str) and "," in cell for cell in column]
-        return commas
+        if not any(one.misread_below and column.dtype.kind == "f" for one, column in pairs):
+            return False
+        written = (column for one, column in pairs if one.spelling.decimal == ",")
+        return any(isinstance(cell, str) and "," in cell for column in written for cell in column)
 
     def _picked(self, raw: pd.DataFrame) -> list[pd.Series]:
         names = list(map(str, self.columns))

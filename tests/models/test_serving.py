@@ -147,6 +147,23 @@ def test_a_duration_is_a_number_of_seconds():
     np.testing.assert_array_equal(Columns.of(X).convert(X).T, [[93600, 0, np.nan]] * 2)
 
 
+@pytest.mark.parametrize(
+    ("values", "own", "earlier", "cell", "meant"),
+    [
+        ([5, 9000], Spelling(NUMBER), Spelling(NUMBER, (), ",", "."), "8.883", 8883),
+        ([5.5, 9000], Spelling(NUMBER), Spelling(NUMBER, (), ",", "."), "8.883", 8.883),
+        ([5.5, 90], None, Spelling(NUMBER, decimal=",", unit="kg"), "1,234 kg", 1.234),
+        ([5.5, 90], Spelling(NUMBER, unit="g"), Spelling(NUMBER, unit="kg"), "2 kg", 2000),
+        ([0.5, 0.9], None, Spelling(NUMBER, unit="%"), "84%", 0.84),
+        ([5.5, 90], None, Spelling(NUMBER, ("-999",)), -999, np.nan),
+        ([5.5, -999], None, Spelling(NUMBER, ("-999",)), -999, -999),
+    ],
+)
+def test_the_champions_spelling_holds_where_the_table_has_none(values, own, earlier, cell, meant):
+    inputs = Inputs.of(pd.DataFrame({"x": values}), own and {"x": own}, {"x": earlier})
+    np.testing.assert_allclose(inputs.typed(pd.DataFrame({"x": [cell]}))["x"], [meant])
+
+
 def test_a_thousands_point_that_a_csv_reader_took_for_a_decimal_one():
     points = {"x": Spelling(NUMBER, decimal=",", thousands="."), "y": Spelling(NUMBER, decimal=",")}
     inputs = Inputs.of(pd.DataFrame({"x": [501, 8883, 3000, 4321], "y": [1, 2.5, 1.5, 2]}), points)
