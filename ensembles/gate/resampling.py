@@ -22,6 +22,8 @@ DEPENDENCE = {"shuffled": 1.05, "grouped": 1.3, "ordered": 2.4}
 MANY_ROWS, DEPENDENCE_ON_MANY_ROWS = 5_000, 1.4
 # Folds that vary this many times more than their rows explain differ in their fits as well.
 CHANCE = 2
+# The share of the variance between folds that counts even where their rows explain it.
+FOLD_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -85,18 +87,22 @@ class Resampling:
         dependence = self._dependence
         if self.design == "ordered":
             sources = [_between_stretches(gains[places], blocks).times(1 + dependence)]
+            most_df = sources[0].df
         else:
             folds, rows = self._between_folds(gains - gain), self._within_folds(blocks)
             unexplained = max(0, 1 - CHANCE * rows.variance / (folds.variance or 1))
-            sources = [folds.times(0.5 + dependence * unexplained), rows.times(dependence)]
+            # Where the rows explain nothing, this is the corrected t-test on the folds alone.
+            weight = (1 - unexplained) * FOLD_SHARE + unexplained * (1 + dependence)
+            sources = [folds.times(weight), rows.times(dependence)]
+            # Only the folds show the luck of a fit, and a few of them can agree by chance.
+            most_df = min(2 * (len(places) - 1), (len(places) - 1) ** 2)
         variance = sum(source.variance for source in sources)
         residuals = np.concatenate([source.residuals for source in sources])
         if math.sqrt(variance) <= ROUNDING * abs(gain):
             return Estimate(gain, 0.0, len(gains) - 1), 0 * residuals
         # Satterthwaite's degrees of freedom for a sum of variances.
         df = 1 / sum((source.variance / variance) ** 2 / source.df for source in sources)
-        # Only the folds show the luck of a fit, and a few of them can miss it.
-        return Estimate(gain, math.sqrt(variance), min(df, sources[0].df ** 2)), residuals
+        return Estimate(gain, math.sqrt(variance), min(df, most_df)), residuals
 
     @property
     def _holdout(self) -> float:

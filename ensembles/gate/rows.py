@@ -15,9 +15,9 @@ BLOCKS = 40
 STRETCHES = 8
 # The gate widens the error by CAUTION + SKEW / √units: the first leaves room for later
 # attempts, the second for rare large losses that a small sample misses. See docs/calibration.md.
-CAUTION, SKEW = 1.15, 3.5
+CAUTION, SKEW = 1.2, 4.2
 # In time order, a model's good spell can also outlast a stretch.
-ORDERED_CAUTION = 1.85
+ORDERED_CAUTION = 1.82
 # A gain this small is floating-point rounding.
 NOTHING = 1e-14
 

@@ -19,8 +19,8 @@ from .calibration_rules import ALPHA, detectable, lower_bounds
 from .calibration_tables import PAIRS, TARGETS, RealTable
 from .calibration_worlds import BEYOND, IDEAS, NULL_WORLDS
 
-# Rows in a sample, simulations for each sample, and each design with the one that it replaces.
-SAMPLES = ((1_500, 4, {"5x1": "5x3"}), (7_500, 8, {"5x1": "5x1", "3x1": "3x1"}))
+# Rows in a sample, simulations for each sample, and the gate's design with the one it replaces.
+SAMPLES = ((1_500, 8, "5x1", "5x3"), (7_500, 10, "5x1", "5x1"), (260_000, 20, "3x1", "3x1"))
 
 
 def show(title, row, checked=(), count=1):
@@ -36,9 +36,10 @@ def folds(options):
     for world in [*NULL_WORLDS, BEYOND]:
         tables = [world.trials(options.seed, number) for number in range(options.simulations)]
         for design in world.designs:
-            trials = [table[design] for table in tables]
+            firsts = [table[design] for table in tables]
+            trials = [trial.turned(turn) for turn in range(world.turns) for trial in firsts]
             gate = lower_bounds([[trial.gate(n) for n in all_twenty] for trial in trials])
-            bare = lower_bounds([[t.without_holdout().gate(n) for n in few] for t in trials])
+            bare = lower_bounds([[t.without_holdout().gate(n) for n in few] for t in firsts])
             # Allowances only lower a bound, so nothing passes where no challenger would alone.
             at_risk = [t for t, bounds in zip(trials, gate[1], strict=True) if bounds.max() > 0]
             passes = {
@@ -51,8 +52,8 @@ def folds(options):
             longest = "8x1" if world.memory else "5x3" if design == "5x1" else design
             longest = longest if longest in world.designs else design
             rival = lower_bounds([[t[longest].folds_only(n) for n in all_twenty] for t in tables])
-            textbook = lower_bounds([[t.folds_only(n, factor=1) for n in few] for t in trials])
-            means = np.array([[model.folds.mean() for model in t.models[:6]] for t in trials])
+            textbook = lower_bounds([[t.folds_only(n, factor=1) for n in few] for t in firsts])
+            means = np.array([[model.folds.mean() for model in t.models[:6]] for t in firsts])
             others = {
                 "textbook": np.mean(textbook[1] > 0),
                 "best mean of 5": np.mean(means.argmax(axis=1) > 0),
@@ -76,47 +77,43 @@ def attempts(options):
 
 def tables(options):
     """Worse models promoted on real tables, and the gain needed beside folds alone."""
-    for rows, dearer, designs in SAMPLES if options.data else ():
+    for rows, dearer, design, other in SAMPLES if options.data else ():
         for file, target in TARGETS.items():
-            table, rng = (
-                RealTable.read(options.data / file, target),
-                np.random.default_rng(options.seed),
-            )
-            count, needed = options.simulations // dearer, {*designs, *designs.values()}
-            samples, truth = zip(
-                *(table.trials(rng, rows, needed) for _ in range(count)), strict=True
-            )
+            table = RealTable.read(options.data / file, target)
+            rng, count = np.random.default_rng(options.seed), options.simulations // dearer
+            drawn = [table.trials(rng, rows, {design, other}) for _ in range(count)]
+            samples, truth = zip(*drawn, strict=True)
+            gate = lower_bounds([[s[design].gate(*pair) for pair in PAIRS] for s in samples])
+            rival = lower_bounds([[s[other].folds_only(*pair) for pair in PAIRS] for s in samples])
             worse = np.array(truth) < 0
-            for design, other in designs.items():
-                gate = lower_bounds([[s[design].gate(*pair) for pair in PAIRS] for s in samples])
-                rival = lower_bounds([[s[other].folds_only(*p) for p in PAIRS] for s in samples])
-                wrong = (gate[1] > 0) & worse
-                row = {
-                    "worse promoted": wrong.sum() / worse.sum(),
-                    "in the worst pair": wrong.mean(axis=0).max(),
-                    f"there by {other} alone": ((rival[1] > 0) & worse).mean(axis=0).max(),
-                    "bound above the truth": np.mean(gate[1] > truth),
-                    f"that of {other} alone": np.mean(rival[1] > truth),
-                    "detectable": np.exp(np.log(detectable(*gate) / detectable(*rival)).mean()),
-                }
-                title = f"{Path(file).stem}, {rows} rows, {design}"
-                yield show(title, row, ["worse promoted", "in the worst pair"], count)
+            wrong = (gate[1] > 0) & worse
+            row = {
+                "worse promoted": wrong.sum() / worse.sum(),
+                "in the worst pair": wrong.mean(axis=0).max(),
+                f"there by {other} alone": ((rival[1] > 0) & worse).mean(axis=0).max(),
+                "bound above the truth": np.mean(gate[1] > truth),
+                f"that of {other} alone": np.mean(rival[1] > truth),
+                "detectable": np.exp(np.log(detectable(*gate) / detectable(*rival)).mean()),
+            }
+            title = f"{Path(file).stem}, {rows} rows, {design}"
+            yield show(title, row, ["worse promoted", "in the worst pair"], count)
 
 
 def rows(options):
     """False passes by the test on unseen rows."""
-    rng, count = np.random.default_rng(options.seed), 2 * options.simulations
+    rng, count = np.random.default_rng(options.seed), 10 * options.simulations
     for name, scenario in calibration_rows.SCENARIOS.items():
         bare, gate = calibration_rows.null_rates(scenario, rng, count)
         yield show(name, {"gate": gate, "bare jackknife": bare}, ["gate"], count)
-    scenario = partial(calibration_rows.squared_errors, rows=500)
-    rate = calibration_rows.attempts_rate(scenario, rng, options.simulations)
-    yield show("MSE, 500 rows, 20 attempts", {"gate": rate}, ["gate"], options.simulations)
+    for size in 500, 5_000:
+        scenario = partial(calibration_rows.squared_errors, rows=size)
+        rate = calibration_rows.attempts_rate(scenario, rng, count // 4)
+        yield show(f"MSE, {size} rows, 20 attempts", {"gate": rate}, ["gate"], count // 4)
 
 
 def looks(options):
     """False calls over a year of looks, and true ones where the contender's losses are cut."""
-    rng, count = np.random.default_rng(options.seed), options.simulations
+    rng, count = np.random.default_rng(options.seed), options.simulations // 2
     for name, scenario in calibration_looks.SCENARIOS.items():
         row = {"false calls": calibration_looks.call_rate(*scenario, rng, count)}
         yield show(name, row, row, count)
@@ -130,7 +127,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--data", type=Path, help="holds pool/ and tables/, for the real tables")
-    parser.add_argument("--simulations", type=int, default=200)
+    parser.add_argument("--simulations", type=int, default=400)
     parser.add_argument("--seed", type=int, default=2, help="seed 1 chose the gate's constants")
     options = parser.parse_args()
     with threadpool_limits(1):

@@ -14,11 +14,12 @@ CUTS = np.linspace(-2, 2, 11)
 
 def linear(x, y, train, test):
     """Ridge regression."""
-    centre = x[:, train].mean(axis=1, keepdims=True)
-    seen = (x[:, train] - centre).transpose(0, 2, 1)
-    gram = seen @ seen.transpose(0, 2, 1) + np.eye(x.shape[2])
-    weights = np.linalg.solve(gram, seen @ y[train, None])
-    return ((x[:, test] - centre) @ weights)[..., 0] + y[train].mean()
+    seen = x.take(train, axis=1).transpose(0, 2, 1)
+    centre = (seen @ np.ones((len(train), 1))) / len(train)
+    gram = seen @ seen.transpose(0, 2, 1) - len(train) * centre * centre.transpose(0, 2, 1)
+    mean = y[train].mean()
+    weights = np.linalg.solve(gram + np.eye(x.shape[2]), seen @ (y[train, None] - mean))
+    return (x.take(test, axis=1) @ weights - centre.transpose(0, 2, 1) @ weights)[..., 0] + mean
 
 
 def erratic(x, y, train, test):

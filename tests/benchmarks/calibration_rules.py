@@ -28,6 +28,10 @@ class Trial:
         champion = self.models[champion]
         return judge_folds(field, champion, self.resampling, metric="", attempt=attempt)
 
+    def turned(self, turn):
+        """The same trial with another model as champion, and the others as its challengers."""
+        return replace(self, models=self.models[turn:] + self.models[:turn])
+
     def without_holdout(self):
         return replace(self, resampling=replace(self.resampling, n_holdout=0))
 

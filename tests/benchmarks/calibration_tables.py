@@ -1,6 +1,7 @@
 """Challenges on samples of large real tables, where the remaining rows tell which model is better.
 
 Six quick models meet in all thirty ordered pairs. Several are nearly equal, which is the hard case.
+A sample larger than its table is drawn with replacement, and the whole table tells the truth.
 """
 
 from dataclasses import dataclass
@@ -49,31 +50,41 @@ class RealTable:
 
     def losses(self, train, test):
         """Each model's loss on each test row."""
-        x, y, new = self.x[train], self.y[train], self.x[test]
+        # Rows that were drawn many times are fitted and predicted once, with a weight.
+        counts = np.bincount(train)
+        distinct = np.flatnonzero(counts)
+        x, y, weight = self.x[distinct], self.y[distinct], counts[distinct]
+        test, repeated = np.unique(test, return_inverse=True)
+        new = self.x[test]
         settings = BOOSTING | {"objective": "binary" if self.binary else "l2", "num_threads": 1}
-        rows = lightgbm.Dataset(x, y, params=settings)
+        rows = lightgbm.Dataset(x, y, weight=weight, params=settings)
         predicted = [
             lightgbm.train(settings | {"num_leaves": leaves, "seed": seed}, rows, 20).predict(new)
             for seed, leaves in enumerate((6, 6, 16))
         ]
         for penalty in (1, len(train) / 30):
             if self.binary:
-                model = LogisticRegression(C=1 / penalty, solver="newton-cholesky").fit(x, y)
-                predicted.append(model.predict_proba(new)[:, 1])
+                model = LogisticRegression(C=1 / penalty, solver="newton-cholesky")
+                predicted.append(model.fit(x, y, weight).predict_proba(new)[:, 1])
             else:
-                predicted.append(Ridge(penalty).fit(x, y).predict(new))
+                predicted.append(Ridge(penalty).fit(x, y, weight).predict(new))
         tree = DecisionTreeRegressor(max_depth=5, min_samples_leaf=10, random_state=0)
-        predicted = np.array([*predicted, tree.fit(x, y).predict(new)])
+        predicted = np.array([*predicted, tree.fit(x, y, weight).predict(new)])
         if self.binary:
-            return -np.log(np.where(self.y[test], predicted, 1 - predicted).clip(0.005))
-        return (predicted - self.y[test]) ** 2
+            losses = -np.log(np.where(self.y[test], predicted, 1 - predicted).clip(0.005))
+        else:
+            losses = (predicted - self.y[test]) ** 2
+        return losses[:, repeated]
 
     def merits(self, losses):
         return -(losses.mean(axis=1) ** (1 if self.binary else 0.5))
 
     def trials(self, rng, rows, designs):
         """One sample's trial for each design, and each pair's gain on the remaining rows."""
-        sample, rest = np.split(rng.permutation(len(self.y)), [rows])
+        if rows < len(self.y):
+            sample, rest = np.split(rng.permutation(len(self.y)), [rows])
+        else:
+            sample, rest = rng.integers(len(self.y), size=rows), np.arange(len(self.y))
         layout = Layout(rows, self.y[sample] if self.binary else None)
         train, holdout = outer = draw_holdout(layout, 0.2)
         final = self.losses(sample[train], np.r_[sample[holdout], rest])

@@ -52,6 +52,8 @@ class World:
     twins: bool = False
     # A factor on each model's noise.
     handicaps: tuple[float, ...] = (1.0,) * 21
+    # How many models take a turn as champion. More turns measure a rate that is close to the level.
+    turns: int = 1
 
     def draw(self, rng):
         """Features (models, rows, columns), the target and the layout."""
@@ -100,11 +102,12 @@ class World:
 
 FORWARD = {"rows": 500, "designs": ("4x1", "5x1", "8x1")}
 LONG = {**FORWARD, "rows": 3750, "memory": 0.7}
+ERRATIC = {"twins": True, "turns": 10}
 NULL_WORLDS = [
     World("Linear", linear),
     World("Linear, near twins", linear, twins=True),
-    World("Erratic fits", erratic, rows=2500, twins=True, designs=("5x1",)),
-    World("Erratic fits, many rows", erratic, rows=7500, twins=True, designs=("5x1", "3x1")),
+    World("Erratic fits", erratic, rows=2500, designs=("5x1",), **ERRATIC),
+    World("Erratic fits, many rows", erratic, rows=7500, designs=("5x1", "3x1"), **ERRATIC),
     World("Tree", tree),
     World("KNN", knn, designs=("5x3", "5x1", "3x1", "5x10", "10x3")),
     World("10% positives, linear, F1", linear, f1),
@@ -114,7 +117,7 @@ NULL_WORLDS = [
     World("Time order, linear", linear, memory=0.7, **FORWARD),
     World("Time order, tree", tree, memory=0.7, **FORWARD),
     World("Time order, KNN", knn, memory=0.9, spell=100, **FORWARD),
-    World("Time order, fold-long spells", linear, spell=350, **LONG),
+    World("Time order, fold-long spells", linear, spell=350, turns=5, **LONG),
 ]
 # Past what the gate claims: one model can stay ahead for most of the tested period.
 BEYOND = World("Time order, long spells", linear, spell=1000, **LONG | {"designs": ("4x1",)})

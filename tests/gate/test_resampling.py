@@ -13,12 +13,12 @@ def estimate(gains, **changes):
 
 
 def test_the_variance_is_that_of_a_one_way_analysis_of_variance():
-    between = NOISE.mean(axis=1).var(ddof=1) / 6 * 0.5
+    between = NOISE.mean(axis=1).var(ddof=1) / 6 * 0.3
     within = NOISE.var(axis=1, ddof=1).mean() / 48 * 1.05 * 5 / 4
     found, residuals = resampling().estimate(merits(NOISE), merits())
     assert found.error**2 == pytest.approx(between + within) == residuals @ residuals
     satterthwaite = (between + within) ** 2 / (between**2 / 5 + within**2 / 42)
-    assert found.df == pytest.approx(min(satterthwaite, 25))
+    assert found.df == pytest.approx(min(satterthwaite, 10))
 
 
 def test_the_holdout_weighs_as_its_rows_and_only_if_it_is_tested():
@@ -31,8 +31,13 @@ def test_the_holdout_weighs_as_its_rows_and_only_if_it_is_tested():
 def test_folds_that_differ_by_their_fits_are_not_explained_away_by_quiet_rows():
     fits = np.array([[0.05], [-0.03], [0.04], [0.0], [0.06], [-0.02]])
     found = estimate(fits + NOISE / 100)
-    assert found.error > 1.3 * fits.std(ddof=1) / np.sqrt(6)
+    assert found.error > 1.5 * fits.std(ddof=1) / np.sqrt(6)
     assert found.df == pytest.approx(5, abs=0.01)
+
+
+def test_folds_that_agree_closely_are_still_only_a_few_fits():
+    agreeing = NOISE - NOISE.mean(axis=1, keepdims=True)
+    assert estimate(agreeing).df == 10
 
 
 def test_groups_time_and_many_rows_widen_the_error():
@@ -48,7 +53,7 @@ def test_groups_time_and_many_rows_widen_the_error():
 def test_folds_that_cannot_be_cut_into_blocks_decide_alone(design, blocks):
     sides = (replace(merits(gains), without_block=[blocks] * 6) for gains in (NOISE, 0.0))
     found, _ = resampling(design=design).estimate(*sides)
-    assert found.error > 1.3 * NOISE.mean(axis=1).std(ddof=1) / np.sqrt(6)
+    assert found.error > 1.5 * NOISE.mean(axis=1).std(ddof=1) / np.sqrt(6)
     assert found.df == pytest.approx(5)
 
 
