@@ -10,15 +10,14 @@ import pandas as pd
 
 from ..data.findings import Finding
 from ..data.names import find, option
+from ..models.prediction import Prediction
 from ..models.sample import Sample
 from ..models.table import Table
 from .checks_gaps import FEWEST_ROWS, constant_stretch, empty_stretch
 from .checks_labels import OVERALL, Answers, find_label_fault, measure_skill
 from .checks_profile import ColumnProfile, Features, Predict, Profile, in_order
-from .checks_units import UnitChange, Units, unit_changes
+from .checks_units import UnitChange, changed_units, rewritten_units
 
-# The least sudden factor, beyond a column's usual jumps, that is tried as a change of units.
-LEAST_FEATURE_FACTOR, LEAST_TARGET_FACTOR = 1.3, 1.8
 MOST_ROWS_TRIED, MOST_SEEN_ROWS = 1000, 20_000
 
 
@@ -31,12 +30,14 @@ def check_rows(
     target: str = "y",
     times: Any = None,
     accepted: Collection[str] = (),
+    predicted: Prediction | None = None,
 ) -> list[Finding]:
     """Find spoilt labels, other units, and important columns gone empty or constant.
 
     `rows` is the whole table as the champion takes it, with or without labels, and `seen` marks
     its training rows. Of those only the labels are checked. A champion without a profile gets
-    one from them. `times` names the period in a finding.
+    one from them. `times` names the period in a finding. `predicted` is the champion's answer
+    for the other rows, as the table orders them, if the caller has it already.
     """
     sample, table = (rows, rows.table) if isinstance(rows, Sample) else (None, rows)
     times = None if times is None else pd.Series(times).reset_index(drop=True)
@@ -44,19 +45,22 @@ def check_rows(
     if sample is not None and sample.layout.time is not None:
         time = sample.layout.time
     features = Features(table.raw())
-    new, old = (
-        _Part(in_order(np.flatnonzero(mask), time), features, sample, predict, target, times)
-        for mask in (~seen, seen)
-    )
+    new_rows, old_rows = (in_order(np.flatnonzero(mask), time) for mask in (~seen, seen))
+    if predicted is not None:
+        predicted = predicted.take(np.searchsorted(np.flatnonzero(~seen), new_rows))
+    new = _Part(new_rows, features, sample, predict, target, times, predicted)
+    stride = max(1, -(-len(old_rows) // MOST_SEEN_ROWS))
+    old = replace(new, rows=old_rows[::stride], predicted=None)
+
     findings: list[Finding] = []
     if sample is not None and profile is None:
         findings += (old if old.enough else new).contradictions(trained_on=old.enough)
         if old.enough:
-            profile = Profile.of(sample.take(old.rows), predict, None)
+            profile = Profile.of(sample.take(old_rows), predict, None)
+    elif sample is not None and profile is not None and old.enough:
+        findings += old.rewritten_labels(profile, stride)
     if profile is not None and new.enough:
-        findings += new.faults(profile)
-    if profile is not None and sample is not None and old.enough:
-        findings += old.rewritten_labels(profile)
+        findings = [*new.faults(profile, continues=old.enough), *findings]
     first = {finding.columns[0]: finding for finding in reversed(findings)}
     return [
         finding
@@ -75,6 +79,7 @@ class _Part:
     predict: Predict
     target: str
     times: pd.Series | None
+    predicted: Prediction | None
 
     @property
     def enough(self) -> bool:
@@ -82,15 +87,14 @@ class _Part:
 
     @cached_property
     def answers(self) -> Answers:
-        return self._answers_on(self.rows, {})
+        assert self.sample is not None
+        sample = self.sample.take(self.rows)
+        if self.predicted is not None:
+            return Answers.of(sample, self.predicted)
+        return Answers.of(sample, self.predict(sample.table.raw()))
 
-    def faults(self, profile: Profile) -> list[Finding]:
-        """Everything that is wrong with new rows."""
-        # A short lapse is bad luck more often than a fault, and does a large table no harm.
-        lapse = np.clip(profile.longest_lapse, profile.rows // 200, profile.rows // 20)
-        labels = list(self._label_faults(profile, min(int(lapse), len(self.rows))))
-        # Labels that are in doubt cannot settle a doubt about a column.
-        part = replace(self, sample=None) if labels else self
+    def faults(self, profile: Profile, continues: bool) -> list[Finding]:
+        """Everything that is wrong with new rows. `continues` says that seen rows precede them."""
         names, findings = self._columns(profile), []
         for name in names:
             known, (values, numeric) = profile.columns[name], self.features.column(name, self.rows)
@@ -101,37 +105,31 @@ class _Part:
                 usual = f"It was empty in {known.gaps.empty_share:.0%} of the champion's."
                 findings.append(self._finding("empty", name, what, empty, usual))
             else:
-                findings += part._value_faults(name, values, known, numeric, profile.rows)
+                known = known if numeric else replace(known, units=None)
+                findings += self._value_faults(name, values, known, continues)
         if self.sample is None:
             return findings
-        values = self.sample.y[self.rows].astype(float)
-        target = part._value_faults(self.target, values, profile.target, True, profile.rows)
-        # A spoilt feature spoils the predictions that the labels were held against.
-        return [*findings, *target, *([] if findings else labels)]
+        values, expected = self.sample.y[self.rows].astype(float), self.answers.predicted[:, 0]
+        findings += self._value_faults(self.target, values, profile.target, continues, expected)
+        # A short lapse is bad luck more often than a fault, and does a large table no harm.
+        lapse = np.clip(profile.longest_lapse, profile.rows // 200, profile.rows // 20)
+        # A spoilt feature spoils the predictions that the labels are held against.
+        return findings or list(self._label_faults(profile, min(int(lapse), len(self.rows))))
 
-    def rewritten_labels(self, profile: Profile) -> Iterator[Finding]:
-        assert self.sample is not None
+    def rewritten_labels(self, profile: Profile, stride: int) -> Iterator[Finding]:
+        """Faults in the labels of seen rows, of which these are one in every `stride`."""
         if units := profile.target.units:
-            values = self.sample.y[self.rows]
-            lowest, highest = units.scales[0].lowest_size, units.scales[0].highest_size
-            for change in unit_changes(values, units, LEAST_TARGET_FACTOR):
-                stretch = np.abs(values[change.rows])
-                # A jump that the champion was trained on has been accepted.
-                known = lowest <= np.log(stretch[stretch > 0]).mean() <= highest
-                whole = len(stretch) > 0.9 * len(values)
-                if (whole or not known) and self._undoing_helps(self.target, change, units):
-                    yield self._other_units(self.target, change)
-        stride = -(-len(self.rows) // MOST_SEEN_ROWS)
-        thinned = replace(self, rows=self.rows[::stride])
-        shortest = max(2 * profile.longest_lapse, len(self.rows) // 50)
-        yield from thinned._label_faults(profile, min(shortest, len(self.rows)) // stride)
+            actual = self.answers.actual[:, 0].astype(float)
+            if change := rewritten_units(actual, units, self.answers.predicted[:, 0]):
+                yield self._other_units(self.target, change)
+        shortest = max(2 * profile.longest_lapse // stride, len(self.rows) // 50)
+        yield from self._label_faults(profile, min(shortest, len(self.rows)))
 
     def contradictions(self, trained_on: bool) -> Iterator[Finding]:
         """Faults of the target that show without a profile, from the predictions alone."""
         if not self.enough:
             return
-        part = replace(self, rows=self.rows[:: -(-len(self.rows) // MOST_SEEN_ROWS)])
-        answers, everywhere = part.answers, slice(0, len(self.rows))
+        answers, everywhere = self.answers, slice(0, len(self.rows))
         correlation = measure_skill(answers)[OVERALL].correlation
         strength = correlation * len(answers) ** 0.5
         # On its own training rows, a model correlates about as much as its predictions vary.
@@ -150,28 +148,37 @@ class _Part:
             # Predictions of a target around zero are smaller than it by their correlation.
             far = not 1 / 8 < factor < 8 / correlation
             if far or (trained_on and bias > 0.4):
-                yield self._other_units(self.target, UnitChange(everywhere, factor, True))
+                yield self._other_units(self.target, UnitChange(everywhere, factor))
 
     def _value_faults(
-        self, name: str, values: np.ndarray, known: ColumnProfile, numeric: bool, trained: int
+        self,
+        name: str,
+        values: np.ndarray,
+        known: ColumnProfile,
+        continues: bool,
+        expected: np.ndarray | None = None,
     ) -> Iterator[Finding]:
         if known.important and (constant := constant_stretch(values, known.gaps)):
             usual = (
                 f"The champion never saw one last over {known.gaps.longest_constant:,} in a row."
             )
             yield self._finding("constant", name, "has a single value", constant, usual)
-        elif numeric and known.units:
-            least = LEAST_TARGET_FACTOR if name == self.target else LEAST_FEATURE_FACTOR
-            for change in unit_changes(values, known.units, least):
-                # A burst of prices looks like other units too, but it passes.
-                lasts = len(values[change.rows]) >= min(trained / 25, 0.9 * len(values))
-                if change.certain or (lasts and self._undoing_helps(name, change, known.units)):
-                    yield self._other_units(name, change)
-                    return
+        elif known.units and (change := changed_units(values, known.units, continues, expected)):
+            doubtful = not change.certain and name != self.target
+            if not (doubtful and self._labels_agree(name, change)):
+                yield self._other_units(name, change)
+
+    def _labels_agree(self, name: str, change: UnitChange) -> bool:
+        """Whether the champion fits the labels much worse with a feature converted back."""
+        if self.sample is None:
+            return False
+        tried = np.arange(len(self.rows))[change.rows][:MOST_ROWS_TRIED]
+        rows = self.rows[tried]
+        X = self.features.altered(rows, {name: self.features.column(name, rows)[0] / change.factor})
+        undone = Answers.of(self.sample.take(rows), self.predict(X)).squared_errors().mean()
+        return bool(undone > 1.5 * self.answers.take(tried).squared_errors().mean())
 
     def _label_faults(self, profile: Profile, lapse: int) -> Iterator[Finding]:
-        if self.sample is None:
-            return
         features = self.features.floats(self._columns(profile), self.rows)
         if fault := find_label_fault(self.answers, features, profile.skills, lapse):
             what = "seems to have " + ("flipped" if fault.flipped else "shuffled") + " labels"
@@ -191,30 +198,6 @@ class _Part:
             return False
         shares = self.features.floats(names, rows).isna().mean()
         return bool((shares > 0.3).sum() >= max(3, len(names) / 2))
-
-    def _undoing_helps(self, name: str, change: UnitChange, known: Units) -> bool:
-        """Whether the champion fits the labels clearly better with the column converted back."""
-        if self.sample is None:
-            return False
-        rows = self.rows[change.rows][:MOST_ROWS_TRIED]
-        as_given = self._answers_on(rows, {})
-        if name == self.target:
-            undone = [replace(as_given, actual=as_given.actual / change.factor)]
-        else:
-            values = self.features.column(name, rows)[0]
-            standard = (values - np.nanmean(values)) / (np.nanstd(values) or 1)
-            ways = values / change.factor, known.mean + known.spread * standard
-            undone = [self._answers_on(rows, {name: way}) for way in ways]
-        before = as_given.squared_errors()
-        least = (0.5 if name == self.target else 0.05) * before.mean()
-        gains = [before - answers.squared_errors() for answers in undone]
-        return any(gain.mean() > max(least, 3 * gain.std() / len(gain) ** 0.5) for gain in gains)
-
-    def _answers_on(self, rows: np.ndarray, columns: dict[str, np.ndarray]) -> Answers:
-        assert self.sample is not None
-        sample = self.sample.take(rows)
-        X = self.features.altered(rows, columns) if columns else sample.table.raw()
-        return Answers.of(sample, self.predict(X))
 
     def _other_units(self, name: str, change: UnitChange) -> Finding:
         factor = float(f"{max(change.factor, 1 / change.factor):.2g}")

@@ -22,11 +22,11 @@ def measure_gaps(column: np.ndarray) -> Gaps:
     share = float(empty.mean())
     constant = int(np.diff(_edges(column)).max())
     slow = constant > max(FEWEST_ROWS, len(column) / 10)
-    return Gaps(share, _emptiest(empty, share)[1], None if slow else constant)
+    return Gaps(share, densest_stretch(empty, share)[1], None if slow else constant)
 
 
 def empty_stretch(column: np.ndarray, known: Gaps) -> slice | None:
-    rows, length = _emptiest(np.isnan(column), known.empty_share)
+    rows, length = densest_stretch(np.isnan(column), known.empty_share)
     return rows if length >= max(FEWEST_ROWS, 2 * known.longest_empty) else None
 
 
@@ -44,10 +44,10 @@ def constant_stretch(column: np.ndarray, known: Gaps) -> slice | None:
     return slice(int(edges[lengths.argmax()]), int(edges[lengths.argmax() + 1]))
 
 
-def _emptiest(empty: np.ndarray, usual: float) -> tuple[slice, int]:
-    """The stretch with most gaps beyond the usual, and the wholly empty rows that it is worth."""
+def densest_stretch(marked: np.ndarray, usual: float) -> tuple[slice, int]:
+    """The stretch with most marks beyond the `usual` share, and the marked rows it is worth."""
     allowed = usual + 0.3 * (1 - usual)
-    excess = np.concatenate([[0], (empty - allowed).cumsum()])
+    excess = np.concatenate([[0], (marked - allowed).cumsum()])
     stop = int((excess - np.minimum.accumulate(excess)).argmax())
     start = int(excess[: stop + 1].argmin())
     return slice(start, stop), round((excess[stop] - excess[start]) / max(1 - allowed, 1e-9))

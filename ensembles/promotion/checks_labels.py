@@ -169,7 +169,9 @@ def _follows_the_opposite(stretch: Answers, part: str, usual: float) -> bool:
 def _is_noise(stretch: Answers, features: pd.DataFrame, part: str, usual: float) -> bool:
     """Whether the labels follow neither their neighbours nor the features."""
     labels = _standardised(stretch.ranks()[0][:, stretch.parts()[part]])
-    if (labels[1:] * labels[:-1]).mean() > max(0.2, 3 / len(stretch) ** 0.5):
+    steps = np.diff(labels[:, 0])
+    is_sorted = not stretch.classes and steps.min() * steps.max() >= 0
+    if is_sorted or (labels[1:] * labels[:-1]).mean() > max(0.2, 3 / len(stretch) ** 0.5):
         return False
     if features.empty:
         return True

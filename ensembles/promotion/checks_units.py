@@ -1,59 +1,71 @@
 """Finding stretches of a numeric column that are in other units.
 
-A season moves a column gradually and leaves the steps between its values alone. Other units
-arrive at once, and scale the values, their changes from row to row and their steps alike.
+A season moves a column gradually, and a burst passes. Other units arrive at once, last, and scale
+the values and their changes from row to row alike. Factors are handled as logarithms throughout.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 from numpy import log
 
-# Values in a block. Small blocks find short stretches, and large ones small factors.
-BLOCK_SIZES = (20, 80, 320)
-MOST_BLOCKS = 500
+from .checks_gaps import FEWEST_ROWS, LONGEST_BULK, densest_stretch
+from .checks_steps import (
+    APART,
+    WINDOWS,
+    Step,
+    Window,
+    find_steps,
+    jumps,
+    measure_windows,
+    rolling_sizes,
+    size_of,
+)
 
-
-@dataclass(frozen=True)
-class Scale:
-    """What a column's blocks of one size were like. Sizes and changes are mean logarithms."""
-
-    block: int
-    lowest_size: float
-    highest_size: float
-    last_size: float
-    largest_jump: float
-    change: float
-    lowest_change: float
-    highest_change: float
-    # The spacing of the grid that the values lie on, or 0 if they lie on none.
-    step: float
+NEAR, FAR = 48, WINDOWS[-1]
+MOST_DECIMALS, MOST_LEVELS = 6, 20
+# Smaller steps are taken to be real, unless the values also stop being rounded.
+LEAST_FEATURE_STEP, LEAST_TARGET_STEP = log(1.5), log(1.7)
 
 
 @dataclass(frozen=True)
 class Units:
-    """The magnitude of a column's values. Zeros are left out, being the same in most units."""
+    """The magnitude of a column's values other than zero. See `size_of` for sizes."""
 
+    count: int
     mean: float
     spread: float
+    size: float
+    # The range of sizes over stretches of the column, and the median size of the last values.
+    lowest_size: float
+    highest_size: float
+    last_median: float
+    # The size of the changes from one value to the next: of all, and of the last ones.
+    change: float
+    last_change: float
+    # How many decimals the latest values have: -2 for whole hundreds, None if they are not rounded.
+    decimals: int | None
+    # Its values, if it has only a few, as a code or a rating does.
+    levels: list[float]
     # Whether it hardly ever turns back, as a counter or a sorted column does not.
     monotone: bool
-    scales: list[Scale]
+    windows: list[Window]
+    # The standard errors that its own steps seldom exceed.
+    roughness: float
 
 
 @dataclass(frozen=True)
 class UnitChange:
-    """A stretch whose values are about `factor` times those before it.
+    """A stretch of rows whose values are about `factor` times those before it.
 
-    Unless it is `certain`, the column alone cannot tell it from a real change.
+    Unless it is `certain`, labels that agree with the values would show them to be real.
     """
 
     rows: slice
     factor: float
-    certain: bool
+    certain: bool = True
 
 
 def measure_units(column: np.ndarray) -> Units | None:
@@ -61,126 +73,272 @@ def measure_units(column: np.ndarray) -> Units | None:
     values = column[_telling(column)]
     changes = np.diff(values)
     rises, falls = (changes > 0).sum(), (changes < 0).sum()
-    if len(values) < 2 * BLOCK_SIZES[0] or rises + falls < max(10, len(values) / 50):
+    if len(values) < 2 * FEWEST_ROWS or rises + falls < max(10, len(values) / 50):
         return None
-    scales = []
-    for size in (size for size in BLOCK_SIZES if 2 * size <= len(values)):
-        blocks = _Blocks(values, size)
-        steps = blocks.steps(slice(-MOST_BLOCKS, None))
-        # The latest grid counts, and none does where a change of units has been accepted.
-        step = float(np.median(steps[-3:]))
-        figures = (
-            blocks.sizes.min(),
-            blocks.sizes.max(),
-            blocks.sizes[-1],
-            np.quantile(np.abs(np.diff(blocks.sizes)), 0.95),
-            np.nanmean(blocks.changes),
-            *np.nanquantile(blocks.changes, [0.05, 0.95]),
-            step if np.isclose(steps[steps > 0], step, rtol=0.01).sum() > 0.7 * len(steps) else 0,
-        )
-        scales.append(Scale(size, *map(float, figures)))
-    monotone = bool(min(rises, falls) < 0.02 * (rises + falls))
-    return Units(float(values.mean()), float(values.std()), monotone, scales)
+    windows, sizes = measure_windows(values), rolling_sizes(values, min(FAR, len(values)) // 2)
+    from_the_start = [Window(w.length, size_of(values[: w.length]), w.noise) for w in windows]
+    levels = np.unique(values)
+    places = range(-MOST_DECIMALS, MOST_DECIMALS + 1)
+    return Units(
+        count=len(values),
+        mean=float(values.mean()),
+        spread=float(values.std()),
+        size=size_of(values),
+        lowest_size=float(sizes.min()),
+        highest_size=float(sizes.max()),
+        last_median=_median_size(values[-FAR:]),
+        change=size_of(changes),
+        last_change=size_of(changes[-FAR:]),
+        decimals=next((n for n in places if _is_rounded(values[-1000:], n).mean() > 0.98), None),
+        levels=levels.tolist() if len(levels) <= MOST_LEVELS else [],
+        monotone=bool(min(rises, falls) < 0.02 * (rises + falls)),
+        windows=windows,
+        roughness=max(2.0, float(np.quantile(np.abs(jumps(values, from_the_start)[1]), 0.995))),
+    )
 
 
-def unit_changes(column: np.ndarray, known: Units, least: float) -> Iterator[UnitChange]:
-    """Stretches that may be in other units; doubtful ones only from a factor of `least`."""
+def changed_units(
+    column: np.ndarray, known: Units, continues: bool, expected: np.ndarray | None = None
+) -> UnitChange | None:
+    """The clearest stretch of new rows that is in other units, if there is one.
+
+    With `continues`, the rows follow the training rows directly. Otherwise a season may have
+    passed in between. `expected` is the champion's predictions, where the column is the target.
+    """
+    for one in _stretches(column, known, expected):
+        if one.is_certain or one.is_likely(continues):
+            return one.as_change()
+    return None
+
+
+def rewritten_units(column: np.ndarray, known: Units, expected: np.ndarray) -> UnitChange | None:
+    """A stretch of the champion's own training labels that is now in other units."""
+    for one in _stretches(column, known, expected):
+        # A step that the champion was trained on lies within the known sizes.
+        unknown = one.outside > log(1.1) and one.unexpected > log(1.5)
+        if unknown and (one.is_certain or one.is_likely(continues=False)):
+            return one.as_change()
+    telling = _telling(column)
+    if telling.sum() < FEWEST_ROWS:
+        return None
+    shift = size_of(column[telling]) - known.size
+    misfit = np.sign(shift) * _excess(column[telling], expected[telling])
+    everywhere = UnitChange(slice(0, len(column)), float(np.exp(shift)))
+    return everywhere if abs(shift) > log(1.3) and misfit > log(1.5) else None
+
+
+def _stretches(
+    column: np.ndarray, known: Units, expected: np.ndarray | None
+) -> Iterator["_Stretch"]:
     places = np.flatnonzero(_telling(column))
-    values = column[places]
-    for scale in (scale for scale in reversed(known.scales) if scale.block <= len(values)):
-        blocks = _Blocks(values, scale.block)
-        jump, certain, doubtful = _suspects(blocks, scale, known, least)
-        for at in (int(found.argmax()) for found in (certain, doubtful) if found.any()):
-            first, last = _extent(
-                values, blocks.starts[at], scale.block, blocks.sizes[at], jump[at]
-            )
-            rise = partial(_rise, values[: last + 1], first, scale.last_size)
-            # Steady growth also sets blocks apart, but has no step where the stretch begins.
-            if certain[at] or rise(scale.block // 4) / jump[at] > 0.6:
-                rows = slice(int(places[first]), int(places[last]) + 1)
-                yield UnitChange(rows, float(np.exp(rise(BLOCK_SIZES[-1]))), bool(certain[at]))
+    values, expected = column[places], None if expected is None else expected[places]
+    suspect = None
+    if known.decimals is not None:
+        unrounded, length = densest_stretch(~_is_rounded(values, known.decimals), 0)
+        suspect = unrounded if length >= FEWEST_ROWS else None
+    for step in find_steps(values, known.windows, suspect):
+        yield _Stretch(step, values, expected, places, len(column), known)
 
 
-def _suspects(
-    blocks: "_Blocks", scale: Scale, known: Units, least: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each block's jump in size, and whether it is certainly or else possibly in other units."""
-    sizes = blocks.sizes
-    # The block before may itself be partly converted.
-    before = np.concatenate([[scale.last_size] * 2, sizes])
-    near, far = sizes - before[1:-1], sizes - before[:-2]
-    jump = np.where(np.abs(near) > np.abs(far), near, far)
-    way, sudden = np.sign(jump), np.abs(jump) - scale.largest_jump
-    outside = way * (sizes - np.clip(sizes, scale.lowest_size, scale.highest_size))
-    change = blocks.changes - scale.change
+@dataclass(frozen=True)
+class _Stretch:
+    """The values that follow a step. Each measure is positive in the direction of the step."""
 
-    # Far beyond all that is known. Real bursts are short, so a small block must show more.
-    burst = log(3) if scale.block == BLOCK_SIZES[0] else 0
-    far_off = (outside > log(2) + burst) & (sudden > log(4) + burst) & (way * change > log(2))
+    step: Step
+    column: np.ndarray
+    expected: np.ndarray | None
+    places: np.ndarray
+    rows: int
+    known: Units
 
-    # From another zero, as kelvins are.
-    remote = np.abs(blocks.values - known.mean).min(axis=1) > 8 * known.spread
-    shifted = remote & (np.abs(change) < log(2.5)) & (sudden > 0) & (outside > 0)
-    shifted &= not known.monotone
+    @cached_property
+    def is_certain(self) -> bool:
+        if self._changes_outrun:
+            return False
+        huge = self._from_another_zero or self._far_off
+        return self._left_the_grid or (huge and not self._is_natural)
 
-    # On another grid. Rounding changes the grid too, but leaves the size alone.
-    regridded = np.zeros(len(sizes), dtype=bool)
-    if scale.step and len(moved := np.flatnonzero(np.abs(jump) > log(1.25))):
-        steps = blocks.steps(moved)
-        ratio = log(np.where(steps > 0, steps / scale.step, 1))
-        follows = np.abs(change[moved] - ratio) < np.maximum(np.abs(change[moved]), log(1.5))
-        resized = np.abs(jump[moved]) > np.abs(ratio) / 2
-        regridded[moved] = (np.abs(ratio) > log(1.3)) & follows & resized
+    def is_likely(self, continues: bool) -> bool:
+        # After a break, only values far beyond all seasons are surely no other season.
+        seasons = self.known.highest_size - self.known.lowest_size
+        if not (continues or self.step.start > APART or self.outside > seasons / 2):
+            return False
+        least = LEAST_FEATURE_STEP if self.expected is None else LEAST_TARGET_STEP
+        if self._lasting < least or not self._lasts or self._is_natural or self._was_predicted:
+            return False
+        return self._stands_out or self._defies_the_champion or self._evidence > 0
 
-    usual = np.clip(blocks.changes, scale.lowest_change, scale.highest_change)
-    rescaled = (way * change > log(1.4)) & (way * (blocks.changes - usual) > log(1.1))
-    doubtful = (outside > log(1.1)) & (sudden > log(least) + scale.largest_jump) & rescaled
-    certain = far_off | shifted | regridded
-    return jump, certain, doubtful & ~certain & (not burst)
+    def as_change(self) -> UnitChange:
+        first, last = self.places[[self.step.start, self.step.stop - 1]]
+        factor = np.exp(size_of(self._values[:FAR]) - self.step.before)
+        return UnitChange(slice(int(first), int(last) + 1), float(factor), self.is_certain)
+
+    # The signs for and against other units.
+
+    @property
+    def _left_the_grid(self) -> bool:
+        """Whether rounded values gave way to unrounded ones of another size."""
+        if (decimals := self.known.decimals) is None or self._lasting < log(1.35):
+            return False
+        earlier = self._earlier[:-FEWEST_ROWS]
+        was_rounded = not len(earlier) or _is_rounded(earlier, decimals).mean() > 0.9
+        return was_rounded and _is_rounded(self._values, decimals).mean() < 0.5
+
+    @property
+    def _from_another_zero(self) -> bool:
+        """Whether the values moved far away and vary as before, as kelvins do."""
+        known = self.known
+        remote = np.quantile(np.abs(self._values - known.mean), 0.1) > 8 * known.spread
+        varies_alike = abs(self._unusual_changes) < log(2.5)
+        return bool(remote and varies_alike and self.step.sudden and not known.monotone)
+
+    @property
+    def _far_off(self) -> bool:
+        """Whether the factor is too large for nature. Bursts are short, so short ones need more."""
+        if self._unusual_changes < log(2) or self._clarity < 1:
+            return False
+        if self._lasts and min(abs(self.step.jump), self._lasting, self._changes) > log(4):
+            return True
+        return self._lasting > log(12) and self.outside > log(6)
+
+    @property
+    def _stands_out(self) -> bool:
+        """Whether the step dwarfs the column's own, and leads beyond the known sizes."""
+        scaled = min(self._changes, self._unusual_changes) > log(1.3) and not self._changes_outrun
+        return scaled and self.step.sudden and self._clarity > 2.5 and self.outside > log(1.25)
+
+    @property
+    def _defies_the_champion(self) -> bool:
+        """Whether the labels step away from the predictions, at once and for long."""
+        if self.expected is None or abs(self._changes - self._lasting) > 0.5:
+            return False
+        at_once, for_long = self._step_from_expected(NEAR), self._step_from_expected(FAR)
+        return min(at_once, self.unexpected) > log(1.5) and for_long > log(1.75)
+
+    @property
+    def _changes_outrun(self) -> bool:
+        """Whether the changes are scaled far more than the values, as in a sorted batch."""
+        most = max(self._lasting + log(2), 1.6 * self._lasting)
+        return min(self._changes, self._unusual_changes) > most
+
+    @property
+    def _is_natural(self) -> bool:
+        """Whether the step is steady growth, a few spikes, or a new mix of known values."""
+        first_half, second_half = np.array_split(self._values, 2)
+        growth = self._way * (size_of(second_half) - size_of(first_half))
+        before = _median_size(self._earlier) if self._has_past else self.known.last_median
+        median = self._way * (_median_size(self._values) - before)
+        familiar = np.isin(self._values, self.known.levels).mean()
+        grows = growth > 0.4 * self._lasting and abs(self.step.jump) < 1.1 * self._lasting
+        return bool(grows or median < self._lasting / 3 or familiar > 0.95)
+
+    @property
+    def _was_predicted(self) -> bool:
+        """Whether the champion saw the step coming, so that the features explain it."""
+        if self.expected is None:
+            return False
+        return max(self.unexpected, self._step_from_expected(FAR)) < log(1.3)
+
+    @property
+    def _evidence(self) -> float:
+        """Above 0 if several weaker signs add up, in a column that has large steps by nature.
+
+        The weights are a logistic regression's, on real streams: see docs/evaluate.md.
+        """
+        factors = abs(self.step.jump), self._lasting, self._changes
+        if self._clarity < 0.8:
+            return -np.inf
+        return float(
+            6.7 * min(*factors[:2], 0.8)
+            - 4.8 * np.ptp(factors)
+            + 4.1 * np.clip(self._unusual_changes, 0, 0.7)
+            + 3.9 * min(self.outside, 0.5)
+            + 3.4 * np.clip(log(len(self._values) / 600), -1, 0)
+            + 0.2 * min(self._clarity, 5)
+            - 6.5
+        )
+
+    # What they rest on.
+
+    @cached_property
+    def outside(self) -> float:
+        """How far the size lies beyond those that the champion knows."""
+        size, known = size_of(self._values), self.known
+        return max(0, size - known.highest_size if self._way > 0 else known.lowest_size - size)
+
+    @cached_property
+    def unexpected(self) -> float:
+        """How much larger the labels are than the champion's predictions."""
+        return self._misfit(self.step.start, self.step.stop)
+
+    @cached_property
+    def _lasting(self) -> float:
+        """The size of the whole stretch, less the size before it."""
+        return self._way * (size_of(self._values) - self.step.before)
+
+    @cached_property
+    def _changes(self) -> float:
+        """The size of the changes from value to value, less that before the step."""
+        before = size_of(np.diff(self._earlier)) if self._has_past else self.known.last_change
+        return self._way * (size_of(np.diff(self._values)) - before)
+
+    @cached_property
+    def _unusual_changes(self) -> float:
+        """The size of the changes from value to value, less that in all the training rows."""
+        return self._way * (size_of(np.diff(self._values)) - self.known.change)
+
+    @property
+    def _clarity(self) -> float:
+        """The step, as a multiple of the column's own large steps."""
+        return self.step.errors / self.known.roughness
+
+    @property
+    def _lasts(self) -> bool:
+        return len(self._values) >= min(max(LONGEST_BULK, self.known.count / 25), 0.8 * self.rows)
+
+    @property
+    def _way(self) -> float:
+        return float(np.sign(self.step.jump))
+
+    @property
+    def _values(self) -> np.ndarray:
+        return self.column[self.step.start : self.step.stop]
+
+    @property
+    def _earlier(self) -> np.ndarray:
+        return self.column[max(0, self.step.start - FAR) : self.step.start]
+
+    @property
+    def _has_past(self) -> bool:
+        """Whether enough new values precede the step to stand in for the last known ones."""
+        return self.step.start > 100
+
+    def _step_from_expected(self, length: int) -> float:
+        start = self.step.start
+        # The champion is taken to fit the end of its own training rows.
+        before = self._misfit(max(0, start - length), start) if start > FEWEST_ROWS else 0
+        return self._misfit(start, min(start + length, self.step.stop)) - before
+
+    def _misfit(self, start: int, stop: int) -> float:
+        assert self.expected is not None
+        return self._way * _excess(self.column[start:stop], self.expected[start:stop])
 
 
-def _rise(values: np.ndarray, first: int, last_size: float, count: int) -> float:
-    """The size of `count` values from `first` on, less that of those before them."""
-    before, after = log(np.abs(values[max(first - count, 0) : first])), values[first:][:count]
-    earlier = before.mean() if len(before) >= BLOCK_SIZES[0] else last_size
-    return float(log(np.abs(after)).mean() - earlier)
+def _excess(actual: np.ndarray, expected: np.ndarray) -> float:
+    """The logarithm of the labels' slope on their predictions, which a new cause leaves at 1."""
+    slope = (actual * np.sign(expected)).mean() / (np.abs(expected).mean() or np.inf)
+    return float(log(max(slope, 1e-300)))
 
 
-def _extent(
-    values: np.ndarray, start: int, block: int, size: float, jump: float
-) -> tuple[int, int]:
-    """The first and last of the values around a block that are nearer its size than the old."""
-    nearer = np.clip((log(np.abs(values)) - size) / jump + 0.5, -1, 1)
-    middle = start + block // 2
-    back, on = nearer[:middle][::-1].cumsum(), nearer[middle:].cumsum()
-    return middle - 1 - int(back.argmax()), middle + int(on.argmax())
+def _median_size(values: np.ndarray) -> float:
+    return float(log(np.median(np.abs(values))))
+
+
+def _is_rounded(values: np.ndarray, decimals: int) -> np.ndarray:
+    scaled = values * 10.0**decimals
+    whole = np.round(scaled)
+    return np.asarray((np.abs(scaled - whole) < 1e-3) & (whole != 0))
 
 
 def _telling(column: np.ndarray) -> np.ndarray:
     return np.isfinite(column) & (column != 0)
-
-
-class _Blocks:
-    """Consecutive blocks of values. The last one overlaps, so as to end with the last value."""
-
-    def __init__(self, values: np.ndarray, size: int) -> None:
-        self.starts = np.append(np.arange(0, len(values) - size, size), len(values) - size)
-        self.values = np.lib.stride_tricks.sliding_window_view(values, size)[self.starts]
-        self.sizes = log(np.abs(self.values)).mean(axis=1)
-        with warnings.catch_warnings(action="ignore"):  # A constant block has no changes.
-            self.changes = np.nanmean(log(_gaps(self.values)), axis=1)
-
-    def steps(self, blocks: np.ndarray | slice) -> np.ndarray:
-        """For each block, the spacing of the grid that its values lie on, or 0."""
-        gaps = _gaps(np.sort(self.values[blocks], axis=1))
-        smallest = np.fmin.reduce(gaps, axis=1, keepdims=True)
-        off_grid = np.abs(gaps / smallest - np.round(gaps / smallest)) > 0.05
-        # A few values lie on some coarser grid by chance.
-        enough = np.isfinite(gaps).sum(axis=1) >= 10
-        return np.where(enough & ~off_grid.any(axis=1), smallest[:, 0], 0)
-
-
-def _gaps(blocks: np.ndarray) -> np.ndarray:
-    """Distances between neighbours, or NaN where they are equal but for rounding."""
-    gaps = np.abs(np.diff(blocks, axis=1))
-    return np.where(gaps > 1e-9 * np.abs(blocks[:, 1:]), gaps, np.nan)

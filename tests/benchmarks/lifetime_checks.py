@@ -9,18 +9,20 @@ from ensembles.models.prediction import Prediction
 from ensembles.models.sample import Sample
 from ensembles.models.table import Table
 from ensembles.promotion.checks import check_rows
+from ensembles.promotion.checks_gaps import FEWEST_ROWS
 from ensembles.promotion.checks_profile import Profile
 
 from . import lifetime_streams as streams
 
-PERIODS, FIRST = 24, 2
+PERIODS, FIRST, MOST_SHUFFLED_ROWS = 24, 2, 9000
 # How many clean batches come before the one in question, and how many after.
 PLACES = {"alone": (0, 0), "followed": (0, 2), "last": (2, 0), "between": (1, 1)}
 
 
 def measure(settings):
     for name in streams.COLUMNS:
-        stream = streams.load(settings.data, name)
+        most_rows = None if name in streams.IN_TIME else MOST_SHUFFLED_ROWS
+        stream = streams.load(settings.data, name, most_rows)
         held = defaultdict(list)
         for period, champion in champions(stream):
             for kind, _, findings in trials(stream, period, champion):
@@ -65,9 +67,10 @@ def champions(stream):
 
 
 def trials(stream, period, champion):
-    """One clean batch and three, and each fault in the place whose turn it is."""
+    """Clean batches, and each fault in the place whose turn it is."""
     edges = stream.periods(PERIODS)
-    cases = [("clean", None, "alone"), ("clean", None, "followed")]
+    cases = [("clean", None, "alone"), ("clean, three", None, "followed")]
+    cases.append(("clean, after a break", None, "last"))
     for turn, (kind, fault) in enumerate(streams.faults(stream).items(), period):
         cases.append((kind, fault, list(PLACES)[turn % len(PLACES)]))
     for kind, fault, place in cases:
@@ -76,8 +79,10 @@ def trials(stream, period, champion):
         frame = stream.frame.iloc[: edges[batch + 1 + after]]
         if fault:
             frame = streams.spoilt(frame, edges[batch], edges[batch + 1], *fault)
-        # The seen rows are the same every time, so only a clean table has them checked.
-        frame = frame.iloc[edges[period] if fault else 0 :]
+        # The seen rows are the same every time, so only a clean table has all of them checked.
+        frame = frame.iloc[edges[period] - FEWEST_ROWS if fault else 0 :]
+        if place == "last" and not fault:
+            frame = frame.loc[edges[batch] :]
         seen = frame.index.to_numpy() < edges[period]
         times = frame[stream.time] if stream.time else None
         sample = sample_of(stream, frame)

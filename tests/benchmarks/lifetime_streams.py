@@ -41,8 +41,12 @@ COLUMNS = {
     "california_housing": ("HouseAge", "MedInc"),
     "card_default": ("LIMIT_BAL", "PAY_1"),
     "hpc_jobs": ("input_fields", "compounds"),
+    "nebraska_rain": ("feat_1", "feat_4"),
+    "diamonds": ("depth", "carat"),
+    "winequality-white": ("residual_sugar", "alcohol"),
+    "dry-beans": ("Perimeter", "ShapeFactor1"),
 }
-IN_TIME, SHUFFLED = list(COLUMNS)[:5], list(COLUMNS)[5:]
+IN_TIME = list(COLUMNS)[:5]
 
 
 def load(data, name, most_rows=None):
@@ -74,6 +78,8 @@ def faults(stream):
         "feature × 1000": (stream.measure, lambda x: x * 1000),
         "feature ÷ 10": (stream.measure, lambda x: x / 10),
         "feature × 2.2": (stream.measure, lambda x: x * 2.2),
+        "feature × 2.2, rounded": (stream.measure, lambda x: converted(x, 2.2)),
+        "feature ÷ 2.2, rounded": (stream.measure, lambda x: converted(x, 1 / 2.2)),
         "feature × 1.8 + 32": (stream.measure, lambda x: x * 1.8 + 32),
     }
     if stream.classify:
@@ -83,7 +89,15 @@ def faults(stream):
         "target ÷ 1000": (target, lambda y: y / 1000),
         "target × 10": (target, lambda y: y * 10),
         "target × 2.2": (target, lambda y: y * 2.2),
+        "target × 2.2, rounded": (target, lambda y: converted(y, 2.2)),
+        "target ÷ 2.2, rounded": (target, lambda y: converted(y, 1 / 2.2)),
     }
+
+
+def converted(values, factor):
+    """The values times a factor, with no more decimals than before to give it away."""
+    same = (n for n in range(7) if np.allclose(values.round(n), values, 0, 1e-9, equal_nan=True))
+    return (values * factor).round(next(same, 9))
 
 
 def spoilt(frame, start, stop, column, change):

@@ -132,6 +132,60 @@ def test_a_new_season_and_real_drift_are_no_faults():
     assert [champion.check(one) for one in (summer, other_cause, growth)] == [[], [], []]
 
 
+def test_a_step_that_the_labels_or_the_features_bear_out_is_no_fault():
+    frame, new = table(), slice(OLD, None)
+    doubled = spoilt(frame, LOAD, lambda x: x * 2.2, new)
+    doubled["y"] += 0.3 * (doubled[LOAD] - frame[LOAD])
+    assert Champion(frame).check(doubled) == []
+    centred = frame.assign(y=frame["y"] - 24)
+    wider = spoilt(centred, "y", lambda y: y + 8 * frame["idle"][new], new)
+    assert Champion(centred).check(wider) == []
+
+
+def test_a_new_mix_of_known_codes_is_no_fault():
+    random = np.random.default_rng(0)
+    frame = table().assign(idle=random.choice([1.0, 2.0, 5.0], 1900))
+    mixed = spoilt(frame, "idle", lambda x: random.choice([1, 2, 5], 300, p=[0.8, 0.17, 0.03]))
+    assert Champion(frame).check(mixed) == []
+
+
+def seasonal(seed):
+    """A table whose `idle` column swings by a factor of three, and is rounded."""
+    frame, random = table(seed), np.random.default_rng(seed)
+    level = 0.55 * np.sin(frame.index / 150) + random.normal(0, 0.15, len(frame))
+    return frame.assign(idle=(50 * np.exp(level)).to_numpy().round(1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rounded_conversion_is_told_from_a_larger_seasonal_swing(seed):
+    frame = seasonal(seed)
+    champion = Champion(frame)
+    assert champion.check(frame) == []
+    for factor in 2.2, 1 / 2.2:
+        converted = spoilt(frame, "idle", lambda x, by=factor: (x * by).round(1), slice(OLD, None))
+        assert found(champion.check(converted)) == [("units", "idle")]
+
+
+def test_a_batch_from_a_later_season_is_no_fault_although_it_does_not_follow_on():
+    frame = seasonal(0)
+    champion = Champion(frame)
+    assert not any(champion.check(frame[start:], seen=0) for start in range(OLD, 1700, 100))
+
+
+def test_no_row_is_predicted_twice_and_answers_at_hand_are_used():
+    frame = table()[::-1]
+    champion, sample, asked = Champion(table()), as_sample(frame), []
+
+    def predict(X):
+        asked.append(len(X))
+        return champion.predict(X)
+
+    seen = frame.index.to_numpy() < OLD
+    predicted = champion.predict(sample.table.take(np.flatnonzero(~seen)).raw())
+    assert check_rows(champion.profile, sample, predict, seen, predicted=predicted) == []
+    assert asked == [OLD]
+
+
 @pytest.mark.parametrize("classes", [0, 4])
 def test_a_sorted_batch_is_no_fault_and_a_sorted_table_hides_none(classes):
     frame = table(classes=classes).assign(day=0)
