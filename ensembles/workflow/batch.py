@@ -26,7 +26,7 @@ from ..models.table import Table, as_frame
 from ..promotion.served import predict_rows
 from ..tracking.contract import Contract, scorer_of
 from ..tracking.loading import LoggedModel
-from .model_rows import read_for
+from .model_rows import check_width, read_for
 
 ROLES = ("group", "time", "weight")
 
@@ -54,6 +54,7 @@ class Batch:
         origin = Origin(frame, source=reading.name, target=wanted)
         X = frame if column is None else frame.drop(columns=column)
         y = None if column is None else frame[column].where(has_target(frame[column]))
+        check_width(champion, list(X), reading.name)
         return cls(X, y, _roles(X, contract, {}), origin)
 
     @classmethod

@@ -1,7 +1,9 @@
 """`evaluate`: score the served models on later rows, and say whether to change the champion."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..data.sources import Source
@@ -37,6 +39,8 @@ def evaluate_table(
     name: str, source: Source, target: str | None, accept: list[str], screen: Screen
 ) -> None:
     """The command: evaluate on a table, which may lack its target."""
+    # A study's own metric lies beside the study, which this command is not given.
+    sys.path.append(str(Path.cwd()))
     evaluation = _evaluate(
         name, lambda champion, contract: Batch.read(champion, contract, source, target), accept
     )

@@ -42,7 +42,9 @@ def chunks_for(model: LoggedModel, source: Source) -> Iterator[tuple[Cells, pd.D
     options = _options(model, source)
     reader, rows, found = TableReader(options, _spelling(model)), 0, None
     for chunk in read_chunks(source, options, keep_blank_rows=True, code_page=_code_page(model)):
-        found = found or _inputs_in(chunk, model)
+        if found is None:
+            found = _inputs_in(chunk, model)
+            check_width(model, list(found), chunk.name)
         used = {column: chunk.columns[column] for column in found.values()}
         if len(next(iter(used.values()), ())):
             frame = reader.read(replace(chunk, columns=used))
@@ -53,10 +55,22 @@ def chunks_for(model: LoggedModel, source: Source) -> Iterator[tuple[Cells, pd.D
         raise UserError(f"{chunk.name} has no rows of data. Export it again.")
 
 
+def check_width(model: LoggedModel, columns: list[str], table: str) -> None:
+    """Refuse spare columns for a model that takes its inputs by place, and would take the first."""
+    schema = model.description.get_input_schema()
+    by_place = schema and not (model.columns or schema.is_tensor_spec())
+    width = len(schema.inputs) if by_place else getattr(model.estimator, "n_features_in_", None)
+    if not model.columns and width and width < len(columns):
+        raise UserError(
+            f"{model.uri} takes {width} unnamed columns, and {table} has {listed(columns)}. "
+            "Leave in only its inputs, in the order of training."
+        )
+
+
 def _inputs_in(cells: Cells, model: LoggedModel) -> dict[str, str]:
-    """The table's column for each of the model's inputs. A model that names none takes all."""
+    """The table's column for each of the model's inputs. If it names none, all but the target."""
     names = list(cells.columns)
-    wanted = model.columns or names
+    wanted = model.columns or [name for name in names if name != model.about.get("target")]
     found = match(wanted, names)
     if absent := [name for name in wanted if name not in found]:
         raise UserError(f"{cells.name} lacks {listed(absent, 30)}, which the model needs. Add it.")

@@ -1,3 +1,5 @@
+import sys
+
 import mlflow
 import numpy as np
 import pandas as pd
@@ -127,3 +129,15 @@ def test_the_command_reads_a_table_under_the_champions_contract(client, command,
     (record,) = command.json(*later)
     assert (record["rows"], record["metric"], record["findings"]) == (300, "mae", [])
     assert 0.6 < record["scores"]["champion"]["mae"] < 1.3
+
+
+def test_a_studys_own_metric_is_found_in_the_current_folder(command, tmp_path, monkeypatch):
+    (tmp_path / "house_rules.py").write_text("def near(a, p):\n    return -abs(a - p).mean()\n")
+    with monkeypatch.context() as earlier_process:
+        earlier_process.setattr(sys, "path", sys.path.copy())
+        command("baseline", "--study", write_study(tmp_path, metric="house_rules.near"))
+    del sys.modules["house_rules"]
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    pd.concat(numbers(seed=1), axis=1).to_csv("later.csv", index=False)
+    (result,) = command.json("evaluate", "--name", "toy", "--data", "later.csv")
+    assert result["scores"]["champion"]["house_rules.near"] < 0

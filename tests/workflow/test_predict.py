@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlflow.pyfunc.scoring_server import invocations
+from sklearn.linear_model import Ridge
 
+from ensembles import challenge
 from ensembles.data import chunks
 from ensembles.data.reading import read_table
 from tests.support import numbers, write_study
@@ -154,3 +156,15 @@ def test_a_file_with_spaces_in_its_header_is_served_by_the_baseline_and_its_heir
     model, own_file = mlflow.pyfunc.load_model(URI), Path("toy.csv").read_text()
     np.testing.assert_allclose(post(model, own_file, "text/csv"), model.predict(X))
     np.testing.assert_allclose(predicted(command, own_file)[0]["prediction"], model.predict(X))
+
+
+def test_a_model_of_arrays_is_not_given_a_tables_first_columns(command):
+    X, y = numbers()
+    challenge(Ridge(), X.to_numpy(), y, name="toy", cv=3)
+    X.assign(y=y).to_csv("rows.csv")
+    options = "--name", "toy", "--data", "rows.csv"
+    assert "takes 5 unnamed columns" in command.error("predict", *options)
+    assert "takes 5 unnamed columns" in command.error("evaluate", *options, "--target", "y")
+    X.to_csv("rows.csv", index=False)
+    command("predict", *options)
+    assert pd.read_csv("predictions.csv")["prediction"].corr(y) > 0.9
