@@ -101,9 +101,19 @@ class _Kernel(BaseEstimator):
         ).x
 
     def _raw(self, X: Any) -> np.ndarray:
-        parts = np.array_split(X * self.scale_, -(-len(X) // 32))
-        scores = np.concatenate([self._kernel(part) @ self.coef_ for part in parts]) + self.mean_
-        return _probabilities(scores, *self.shape_) if hasattr(self, "classes_") else scores
+        points = X * self.scale_
+        # With these two columns, one product gives the squared distances.
+        lengths = np.einsum("ij,ij->i", points, points)
+        points = np.column_stack([-2 * points, lengths, np.ones(len(X))])
+        centres = np.vstack([self.centres_.T, np.ones(len(self.lengths_)), self.lengths_])
+        scores = []
+        for part in np.array_split(points, -(-len(X) // 32)):
+            # Only sums need double precision to be the same in any batch.
+            near = np.abs((part @ centres).astype(np.float32))
+            np.exp(np.negative(np.sqrt(near, out=near), out=near), out=near)
+            scores.append(near.astype(float) @ self.coef_)
+        total = np.concatenate(scores) + self.mean_
+        return _probabilities(total, *self.shape_) if hasattr(self, "classes_") else total
 
 
 def _probabilities(scores: np.ndarray, power: float, log_softness: float) -> np.ndarray:
