@@ -27,7 +27,8 @@ def reload_in_this_process(request, monkeypatch):
 
     if "client" in request.fixturenames and request.node.path.parent.name != "promotion":
         monkeypatch.setattr("ensembles.promotion.safeguards.answer_afresh", answer)
-        monkeypatch.setattr("ensembles.workflow.finalists.fresh_process", nullcontext)
+        for module in ("finalists", "workspace"):
+            monkeypatch.setattr(f"ensembles.workflow.{module}.fresh_process", nullcontext)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from ..models.combiners import Combiner, MetaLearnerFailed
 from ..models.splits import Split, TooFewRows
 from .candidate import Candidate
 from .fingerprints import digest
-from .folds import NO_ROWS, Folds, within
+from .folds import Folds, within
 from .jobs import CombinerJob, Fit, FitJob
 from .result import Result
 from .runner import Runner, Task
@@ -67,18 +67,17 @@ def evaluate(
     return _Evaluation(candidates, folds, runner, deadlines or Deadlines(), final).run()
 
 
-def fit_all_rows(
-    candidate: Candidate, folds: Folds, runner: Runner, deadlines: Deadlines | None = None
+def fit_again(
+    candidate: Candidate, folds: Folds, runner: Runner, train: np.ndarray, test: np.ndarray
 ) -> Result:
-    """Fit a candidate that `runner` has evaluated on `folds` once more, with the holdout too.
+    """Fit a candidate that `runner` has evaluated on `folds` on other rows, and predict `test`.
 
-    A combiner learns from the predictions that the evaluation made for the folds and the holdout,
-    so only the members that it chooses are fitted. No member is dropped to meet a deadline.
+    A combiner learns from the predictions that the evaluation made for those of the folds' and the
+    holdout's rows that are in `train`, so only the members that it chooses are fitted.
     """
-    everything = Folds(np.union1d(folds.train, folds.holdout), NO_ROWS, [], folds.design)
     known = folds.repeats[0] + [(folds.train, folds.holdout)] * bool(len(folds.holdout))
-    whole = replace(deadlines or Deadlines(), drop_members=False)
-    return _Evaluation({"": candidate}, everything, runner, whole, True, known).run()[""]
+    rows, whole = Folds(train, test, [], folds.design), Deadlines(drop_members=False)
+    return _Evaluation({"": candidate}, rows, runner, whole, True, known).run()[""]
 
 
 class _Evaluation:
@@ -205,15 +204,16 @@ class _Evaluation:
     def _combiner_task(self, part: _Part) -> Task | None:
         if not part.inner:
             return None
-        candidate, outputs = part.candidate, {}
+        candidate, outputs, tested = part.candidate, {}, tested_rows(part.inner)
+        # Known splits may reach past the rows that this fit may learn from.
+        usable = np.isin(tested, part.train)
         for name, member in self._available_members(candidate).items():
             fits = [self._fit(member, train, test) for train, test in part.inner]
-            outputs[name] = np.concatenate(
-                [fit.prediction.output for fit in fits if fit.prediction]
-            )
+            predicted = [fit.prediction.output for fit in fits if fit.prediction]
+            outputs[name] = np.concatenate(predicted)[usable]
         rows = (rows for split in part.inner for rows in split)
-        part.combiner = digest(candidate.key, list(outputs), *rows)
-        job = CombinerJob(candidate.estimator, candidate.data, tested_rows(part.inner), outputs)
+        part.combiner = digest(candidate.key, list(outputs), usable, *rows)
+        job = CombinerJob(candidate.estimator, candidate.data, tested[usable], outputs)
         return Task(part.combiner, candidate.key, job)
 
     def _available_members(self, candidate: Candidate) -> dict[str, Candidate]:

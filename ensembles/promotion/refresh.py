@@ -32,8 +32,10 @@ def findings_on(problem: Problem, champion: LoggedModel) -> list[str]:
     new = np.ones(len(problem.sample), dtype=bool)
     if champion.provenance is not None:
         new = new_to(problem, champion)
+    predicted = None
     if len(fresh := rows[new[rows]]):
-        rows = np.union1d(rows[~new[rows]], fresh[servable(problem, champion, fresh)[0]])
+        served, predicted = servable(problem, champion, fresh)
+        rows = np.union1d(rows[~new[rows]], fresh[served])
     findings = check_rows(
         Profile.from_dict(json.loads(stored)) if stored else None,
         inputs_of(problem, champion).take(rows),
@@ -42,6 +44,7 @@ def findings_on(problem: Problem, champion: LoggedModel) -> list[str]:
         target=origin.target or "y",
         times=None if origin.times is None else origin.times.iloc[rows],
         accepted=origin.accepted,
+        predicted=predicted,
     )
     return [finding.message for finding in findings]
 

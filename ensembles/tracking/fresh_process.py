@@ -13,7 +13,10 @@ from typing import Any
 
 # It imports first, and then waits to be told where the model and the rows are.
 _PROGRAM = """
-import json, pathlib, pickle, sys, mlflow.pyfunc, pandas, sklearn.base
+import gc, json, pathlib, pickle, sys
+gc.disable()
+import mlflow.pyfunc, mlflow.sklearn, pandas, sklearn.base
+gc.freeze(), gc.enable()
 folder, rows = map(pathlib.Path, json.loads(sys.stdin.readline()))
 model = mlflow.pyfunc.load_model(str(folder), suppress_warnings=True)
 rows.write_bytes(pickle.dumps(model.predict(pickle.loads(rows.read_bytes()))))
@@ -24,7 +27,13 @@ _waiting: ContextVar[subprocess.Popen[str] | None] = ContextVar("waiting", defau
 
 @contextmanager
 def fresh_process() -> Iterator[subprocess.Popen[str]]:
-    """Start the process for one `answer_afresh`, so that it imports while the block works."""
+    """Start the process for one `answer_afresh`, so that it imports while the block works.
+
+    One that an enclosing block has started serves, if it is still unused.
+    """
+    if (unused := _waiting.get()) and unused.poll() is None:
+        yield unused
+        return
     with tempfile.TemporaryDirectory(prefix="ensembles-") as empty:
         process = subprocess.Popen(
             [sys.executable, "-W", "ignore", "-c", _PROGRAM],
@@ -47,7 +56,7 @@ def fresh_process() -> Iterator[subprocess.Popen[str]]:
 def answer_afresh(folder: Path, rows: Any) -> Any:
     """What the model in `folder` answers. Raises RuntimeError with the cause if it fails."""
     with ExitStack() as stack:
-        process = _waiting.get() or stack.enter_context(fresh_process())
+        process = stack.enter_context(fresh_process())
         file = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ensembles-")), "rows")
         file.write_bytes(pickle.dumps(rows))
         request = json.dumps([str(folder.resolve()), str(file)])

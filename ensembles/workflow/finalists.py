@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import Incomparable
 from ..evaluation.candidate import Candidate
-from ..evaluation.engine import evaluate, fit_all_rows
+from ..evaluation.engine import fit_again
 from ..evaluation.fingerprints import digest
 from ..evaluation.folds import NO_ROWS, Folds
 from ..evaluation.jobs import predict_raw
@@ -87,8 +87,8 @@ class Finalists:
 
     def retrain(self, train: np.ndarray, test: np.ndarray) -> Result:
         """A trial fit of the champion's recipe on `train`, with `test` as its holdout."""
-        folds = Folds(train, test, [], self.problem.folds.design)
-        return evaluate({"": self._candidate(CHAMPION)}, folds, self.workspace.runner)[""]
+        recipe = self._candidate(CHAMPION)
+        return fit_again(recipe, self.problem.folds, self.workspace.runner, train, test)
 
     def sample_of(self, name: str) -> Sample:
         """The problem's rows with the columns that this model takes."""
@@ -122,14 +122,11 @@ class Finalists:
         workspace, problem, result = self.workspace, self.problem, self._judged(name)
         candidate = self._candidate(name)
         folds, rows = problem.folds, self._folds.train
-        if problem.origin.test_size:
-            folds = replace(folds, holdout=NO_ROWS)
-        if len(folds.train) + len(folds.holdout) == len(rows):
-            fitted = fit_all_rows(candidate, folds, workspace.runner)
-        else:  # With both groups and time, some rows are on neither side of the holdout.
-            fitted = evaluate({name: candidate}, self._folds, workspace.runner)[name]
+        fitted = fit_again(candidate, folds, workspace.runner, rows, NO_ROWS)
         if fitted.error:
             return fitted
+        if problem.origin.test_size:
+            folds = replace(folds, holdout=NO_ROWS)
         tested, out_of_fold = result.out_of_sample(folds)
         profile = Profile.of(
             candidate.sample.take(rows),

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 
+from joblib import cpu_count
+
 from ..errors import UserError
 from ..evaluation.cache import FitCache
 from ..evaluation.candidate import Candidate
@@ -18,6 +20,7 @@ from ..studies.plan import Plan
 from ..tracking.connection import connected
 from ..tracking.contract import contract_of
 from ..tracking.evidence import Decision
+from ..tracking.fresh_process import fresh_process
 from ..tracking.isolation import without_active_model
 from ..tracking.loading import LoggedModel
 from ..tracking.registry import Registry, Version
@@ -100,6 +103,9 @@ def for_each_study(
     """Take each study through `step`, and print its result. All are read before any is trained."""
     screen, runs, ready = Screen(options.json), {}, []
     with ExitStack() as stack:
+        if judges and options.jobs != 1 and cpu_count() > 1:
+            # A winner is checked in it. It starts now, while the other cores have nothing to do.
+            stack.enter_context(fresh_process())
         for plan in plans:
             workspace = stack.enter_context(opened(plan.study.name, options, screen))
             if judges:

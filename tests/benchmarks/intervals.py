@@ -9,8 +9,8 @@ from sklearn.model_selection import KFold
 
 from ensembles import AutoEnsembleRegressor
 from ensembles.evaluation.candidate import Candidate
-from ensembles.evaluation.engine import evaluate, fit_all_rows
-from ensembles.evaluation.folds import draw_folds, draw_holdout
+from ensembles.evaluation.engine import evaluate, fit_again
+from ensembles.evaluation.folds import NO_ROWS, draw_folds, draw_holdout
 from ensembles.evaluation.pools import Compute
 from ensembles.evaluation.runner import Runner
 from ensembles.models.intervals import Intervals, coverage
@@ -30,7 +30,8 @@ def ours(X, y, X_test):
     candidate = Candidate(AutoEnsembleRegressor().recipe(sample.take(folds.train)), sample)
     rows, unseen = evaluate({"": candidate}, folds, runner)[""].out_of_sample(folds)
     intervals = Intervals().fit(sample.take(rows), unseen.point)
-    predicted = fit_all_rows(candidate, folds, runner).model.predict(X_test)
+    final = fit_again(candidate, folds, runner, np.arange(len(sample)), NO_ROWS)
+    predicted = final.model.predict(X_test)
     return predicted, *intervals.bounds(X_test, predicted, LEVEL)
 
 

@@ -12,7 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensembles.evaluation import pools
-from ensembles.evaluation.engine import Deadlines, fit_all_rows
+from ensembles.evaluation.engine import Deadlines, fit_again
+from ensembles.evaluation.folds import NO_ROWS
 from ensembles.evaluation.pools import Compute
 from ensembles.evaluation.runner import OUT_OF_TIME, Runner
 from ensembles.evaluation.scoring import fold_scores
@@ -133,10 +134,28 @@ def test_fitting_all_rows_after_an_evaluation_fits_each_chosen_member_once(tmp_p
     runner = Runner(Compute(1))
     folds, _ = evaluated(sample, candidates, runner)
     before = runner.tally.fitted
-    result = fit_all_rows(candidates["selection"], folds, runner)
+    result = fit_again(candidates["selection"], folds, runner, np.arange(len(y)), NO_ROWS)
     assert runner.tally.fitted == before + 1
     assert spied(tmp_path / "log")[-1]["rows"] == X["a"].tolist()
     np.testing.assert_allclose(result.model.predict(X[:100]), result.holdout.point)
+
+
+def test_a_trial_fit_learns_its_weights_without_the_rows_that_it_is_tested_on():
+    X, y = numbers()
+    tested = np.arange(len(y)) >= len(y) // 2
+    # Ridge follows the signal in the first half, and nothing can in the far wilder second half.
+    y = np.where(tested, np.random.default_rng(0).normal(0, 1000, len(y)), y)
+    weighted = {"kind": "weighted_average", "members": ["ridge", "constant"]}
+    sample, candidates = build(
+        X, y, {"ridge": "ridge", "constant": "constant"}, {"both": weighted}, time=np.arange(len(y))
+    )
+    runner = Runner(Compute(1))
+    folds, _ = evaluated(sample, candidates, runner)
+    before = runner.tally.fitted
+    trial = fit_again(candidates["both"], folds, runner, *np.split(np.arange(len(y)), 2))
+    assert runner.tally.fitted == before + 2
+    assert trial.model.combiner_.weights_["ridge"] > 0.55
+    np.testing.assert_allclose(trial.model.predict(X[tested]), trial.holdout.point)
 
 
 @pytest.mark.parametrize("layout", ["groups", "time"])
