@@ -149,7 +149,7 @@ def _as_values(X: Any, columns: Columns | None = None) -> tuple[Columns, np.ndar
     elif np.ndim(X) == 1 or (isinstance(X, np.ndarray) and X.dtype.kind in "OU"):
         X = pd.DataFrame(np.asarray(X)).add_prefix("x").infer_objects()
     # A row is the same row after a reader has made a gap of its NA.
-    columns = columns or replace(Columns.of(X), free_text=(), worded=())
+    columns = columns or replace(Columns.of(X), free_text=(), worded=(), titled=())
     return columns, columns.convert(X)
 
 

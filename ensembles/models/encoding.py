@@ -7,32 +7,38 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.preprocessing import TargetEncoder
 
+from .levels import Effects, Levels
 from .sample import Sample
 from .table import DATE, PROBABILITY, TEXT, Table
 from .text_features import TextSummary, Tfidf, summarise
 
-# Categories past the commonest few are pooled, and the column's target means are added instead.
-MAX_LEVELS = 40
+# A level gets a vector of its own only if some rows can teach it.
+MAX_EMBEDDED_LEVELS, MIN_EMBEDDED_ROWS = 2000, 3
 MAX_CLASSES_FOR_TARGET_MEANS = 10
 SOFT_CLIP = 3.0
 # Beside TF-IDF, whose rows have length 1, a standardised column is scaled by this.
 BESIDE_TEXT = 0.15
-_SCALED = ("standard", "clipped", "tfidf")
+_CODED, _CLIPPED = ("codes", "effects"), ("clipped", "embedded", "tfidf")
+_SCALED = ("standard", *_CLIPPED)
 
 
 class Encoder:
     """Turns a table into an estimator's matrix: expands dates and text, fills gaps, and scales.
 
     - `codes`: categories as ordered codes, for trees.
+    - `effects`: `codes`, with the `Effects` of crowded columns in place of their target means.
     - `onehot`: one column a category.
     - `standard`: `onehot`, with numbers standardised.
-    - `clipped`: `standard`, with outliers squeezed, for kernels and nets.
+    - `clipped`: `standard`, with outliers squeezed, for kernels.
+    - `embedded`: `clipped`, with crowded columns last and as codes, which a net can look up.
     - `tfidf`: `clipped`, with free text as sparse TF-IDF, for linear models. In the other styles
       it is summarised in a few columns.
     """
 
     def __init__(self, style: str, keep_missing: bool) -> None:
         self.style, self.keep_missing = style, keep_missing
+        # What stands for the levels of crowded columns: their target means, or their effects.
+        self.of_levels: Any = None
 
     def fit_transform(self, sample: Sample, values: np.ndarray) -> Any:
         """`values` are those of the sample's table, with any noise added."""
@@ -40,17 +46,26 @@ class Encoder:
         kinds = np.array(columns.kinds)
         self.plain, self.dates = np.flatnonzero(kinds != TEXT), np.flatnonzero(kinds == DATE)
         self.texts = np.flatnonzero(kinds == TEXT)
-        self.levels = [_Levels(values[:, place], sample) for place in self.texts]
-        crowded = self.texts[[levels.crowded for levels in self.levels]]
-        self.crowded = crowded[~np.isin(crowded, columns.places(columns.free_text))]
-        learnt = [self._learn_target_means(values, sample), self._learn_summary(sample)]
+        limits = (
+            (  # A level gets a vector of its own only if some rows can teach it.
+                MAX_EMBEDDED_LEVELS,
+                MIN_EMBEDDED_ROWS,
+            )
+            if self.style == "embedded"
+            else ()
+        )
+        self.levels = {place: Levels(values[:, place], sample, *limits) for place in self.texts}
+        self.crowded = [place for place, levels in self.levels.items() if levels.crowded]
+        self.coded = [*self.texts] if self.style in _CODED else self.crowded if limits else []
+        learn = self._learn_effects if self.style == "effects" else self._learn_target_means
+        learnt = [learn(values, sample), self._learn_summary(sample)]
         numbers = self._numbers(values, learnt)
         self._learn_gaps(numbers)
         numbers = self._filled(numbers)
         if self.style in _SCALED:
             self._learn_scale(numbers, np.flatnonzero(kinds[self.plain] == PROBABILITY))
         matrix = self._finished(numbers, values)
-        self.tfidf = Tfidf() if self.style == "tfidf" and columns.free_text else None
+        self.tfidf = Tfidf() if self.style == "tfidf" and columns.counted else None
         if self.keep_missing and (empty := np.isnan(matrix).all(axis=0)).any():
             # scikit-learn's histogram boosting fails on a column with no values.
             matrix = np.where(empty, 0, matrix)
@@ -61,36 +76,45 @@ class Encoder:
     def transform(self, table: Table) -> Any:
         values = table.values()
         learnt = [
-            self.target_means.transform(values[:, self.crowded]) if self.target_means else None,
-            self.summary.transform(table.words()) if self.summary else None,
+            self.of_levels.transform(values[:, self.crowded]) if self.of_levels else None,
+            self.summary.transform(table) if self.summary else None,
         ]
         matrix = self._finished(self._filled(self._numbers(values, learnt)), values)
         return _beside(self.tfidf.transform(table.words()), matrix) if self.tfidf else matrix
 
     def category_places(self, width: int) -> list[int]:
         """Which columns of the encoded matrix hold category codes."""
-        return list(range(width - len(self.texts), width)) if self.style == "codes" else []
+        return list(range(width - len(self.coded), width))
+
+    def _learn_effects(self, values: np.ndarray, sample: Sample) -> np.ndarray | None:
+        rest = [place for place in range(values.shape[1]) if place not in self.crowded]
+        self.crowded = [place for place in self.crowded if _recurs(values[:, place])]
+        if not self.crowded:
+            return None
+        narrow = sample.on(sample.table.select(rest))
+        others = Encoder("clipped", False).fit_transform(narrow, values[:, rest])
+        self.of_levels = Effects(values[:, self.crowded], others, sample)
+        return self.of_levels.transform(values[:, self.crowded])
 
     def _learn_target_means(self, values: np.ndarray, sample: Sample) -> np.ndarray | None:
-        self.target_means: TargetEncoder | None = None
+        text = sample.table.columns.places(sample.table.columns.free_text)
+        self.crowded = [place for place in self.crowded if place not in text]
         splits = sample.layout.shuffled().folds(5) if len(self.crowded) else []
         classes = 0 if sample.classes is None else len(np.unique(sample.y))
         if not splits or classes > MAX_CLASSES_FOR_TARGET_MEANS:
             return None
         kind = "multiclass" if classes > 2 else "continuous"
-        self.target_means = TargetEncoder(target_type=kind, cv=splits).set_output(
-            transform="default"
-        )
+        self.of_levels = TargetEncoder(target_type=kind, cv=splits).set_output(transform="default")
         # Cross-fitted, so that no row's own target reaches its features. It fails under routing.
         with config_context(enable_metadata_routing=False):
-            means = self.target_means.fit_transform(values[:, self.crowded], sample.y)
+            means = self.of_levels.fit_transform(values[:, self.crowded], sample.y)
         # The splits are as long as the table, and would be saved with the model.
-        self.target_means.set_params(cv=len(splits))
+        self.of_levels.set_params(cv=len(splits))
         return means
 
     def _learn_summary(self, sample: Sample) -> np.ndarray | None:
         self.summary: TextSummary | None = None
-        if self.style == "tfidf" or not sample.table.columns.free_text:
+        if self.style == "tfidf" or not sample.table.columns.counted:
             return None
         self.summary, features = summarise(sample)
         return features
@@ -128,44 +152,23 @@ class Encoder:
         if self.style in _SCALED:
             numbers = numbers - self.centre
             numbers /= self.spread
-        if self.style in ("clipped", "tfidf"):
+        if self.style in _CLIPPED:
             numbers /= np.sqrt(1 + (numbers / SOFT_CLIP) ** 2)
         if not self.levels:
             return numbers
-        codes = [
-            levels.codes(values[:, place])
-            for place, levels in zip(self.texts, self.levels, strict=True)
+        codes = {place: levels.codes(values[:, place]) for place, levels in self.levels.items()}
+        blocks = [
+            # Pooled and unseen categories have a spare last column, which is cut off.
+            np.eye(levels.count + 1)[:, :-1][codes[place]]
+            for place, levels in self.levels.items()
+            if place not in self.coded
         ]
-        if self.style == "codes":
-            return np.column_stack([numbers, *codes])
-        starts = numbers.shape[1] + np.cumsum([0, *(levels.count for levels in self.levels)])
-        matrix = np.zeros((len(values), starts[-1] + 1))
-        matrix[:, : starts[0]] = numbers
-        rows = np.arange(len(values))
-        for start, levels, code in zip(starts, self.levels, codes, strict=False):
-            # Pooled and unseen categories land in a spare last column, which is cut off.
-            matrix[rows, np.where(code < levels.count, start + code, -1)] = 1
-        return matrix[:, :-1]
+        return np.column_stack([numbers, *blocks, *(codes[place] for place in self.coded)])
 
 
-class _Levels:
-    """One column's commonest categories, ordered by their mean target so that trees can cut."""
-
-    def __init__(self, hashes: np.ndarray, sample: Sample) -> None:
-        seen, level, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-        self.crowded = len(seen) > MAX_LEVELS
-        kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
-        if self.crowded:
-            kept = kept[counts[kept] >= 10]
-        y = sample.y if sample.classes is None else sample.y == np.bincount(sample.y).argmax()
-        means = np.bincount(level, y) / counts
-        self.count = len(kept)
-        self.hashes = np.append(seen[kept], np.inf)
-        self.ranks = np.append(means[kept].argsort(kind="stable").argsort(), self.count)
-
-    def codes(self, hashes: np.ndarray) -> np.ndarray:
-        places = self.hashes.searchsorted(hashes)
-        return np.where(self.hashes[places] == hashes, self.ranks[places], self.count)
+def _recurs(hashes: np.ndarray) -> bool:
+    """Whether a good share of the cells are repeats, unlike those of a column of reviews."""
+    return len(np.unique(hashes)) < 0.7 * len(hashes)
 
 
 def _beside(blocks: list[sparse.csr_array], matrix: np.ndarray) -> sparse.csr_array:

@@ -104,7 +104,7 @@ class Learner(Model):
         return table if self.places_ is None else table.select(self.places_)
 
     def _keeps_missing(self) -> bool:
-        if self.encoding != "codes" or self.steps:
+        if self.encoding not in ("codes", "effects") or self.steps:
             return False
         return get_tags(self.estimator).input_tags.allow_nan
 

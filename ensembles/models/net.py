@@ -15,6 +15,8 @@ from .splits import SEED, Layout
 # The share of the steps over which the learning rate rises.
 RISE = 0.1
 MAX_STEPS = 30_000
+# The length of the vector that is learnt for each category of a coded column.
+EMBEDDING = 16
 # Each optimiser, its highest learning rate, and the most ramps that it can afford.
 OPTIMISERS = {"adam": (AdamW, 0.01, 1000), "soap": (Soap, 0.02, 320)}
 
@@ -25,6 +27,7 @@ class _Net(BaseEstimator):
     Each number also enters as `knots` ramps between its quantiles, which lets the net follow steps
     as trees do. Weight decay is `decay`, scaled up for noisy targets and down for many rows.
     `optimiser` is `adam`, which suits noisy targets, or `soap`, which fits precise ones better.
+    The last columns may hold category codes, and the net then learns a vector for each category.
     """
 
     def __init__(
@@ -58,15 +61,19 @@ class _Net(BaseEstimator):
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         weights = weights.astype(np.float32)[:, None]
         some = random.permutation(len(y))[:10_000]
-        self._place_knots(X[some], max_ramps)
-        sizes = [X.shape[1] + len(self.ramps_[0]), *[self.width] * self.depth, target.shape[1]]
-        # A scale for each input, then each layer's matrix and bias.
-        shapes = [(sizes[0],), *(shape for a, b in pairwise(sizes) for shape in ((a, b), (b,)))]
+        numbers, codes = np.split(X, [X.shape[1] - len(self.coded_)], axis=1)
+        self._place_knots(numbers[some], max_ramps)
+        self.last_codes_ = codes.max(axis=0).astype(int) + 1
+        inputs = numbers.shape[1] + len(self.ramps_[0]) + EMBEDDING * len(self.coded_)
+        sizes = [inputs, *[self.width] * self.depth, target.shape[1]]
+        # A scale for each input, each layer's matrix and bias, and the categories' vectors.
+        shapes = [(inputs,), *(shape for a, b in pairwise(sizes) for shape in ((a, b), (b,)))]
+        shapes.append((EMBEDDING * (self.last_codes_ + 1).sum(),))
         optimiser = kind(shapes)
         self.layers_, slopes = views(optimiser.values, shapes), views(optimiser.gradient, shapes)
         self._initialise(target, random)
         scales, *rest = views(optimiser.decays, shapes)
-        strength = self.decay * _noise_share(X[some], target[some]) * (3000 / len(y)) ** 0.5
+        strength = self.decay * _noise_share(numbers[some], target[some]) * (3000 / len(y)) ** 0.5
         for part in (scales, *rest[::2]):
             part[:] = min(strength, 20)
 
@@ -95,24 +102,29 @@ class _Net(BaseEstimator):
 
     def _initialise(self, target: np.ndarray, random: np.random.Generator) -> None:
         self.layers_[0][:] = 1
-        for matrix in self.layers_[1:-2:2]:
+        for matrix in self.layers_[1:-3:2]:
             matrix[:] = random.normal(size=matrix.shape) / np.sqrt(len(matrix))
         if hasattr(self, "classes_"):
-            self.layers_[-1][:] = np.log(target.mean(axis=0))
+            self.layers_[-2][:] = np.log(target.mean(axis=0))
 
     def _forward(self, X: np.ndarray, random: np.random.Generator | None) -> list[np.ndarray]:
         """Return the inputs, each layer's input, and the output. `random` makes units drop out."""
         columns, middles, steepness = self.ramps_
-        inputs = np.hstack([X, ((X[:, columns] - middles) * steepness).clip(-0.5, 0.5)])
+        ramps = X[:, columns] - middles
+        ramps *= steepness
+        parts = [X[:, : X.shape[1] - len(self.coded_)], ramps.clip(-0.5, 0.5, out=ramps)]
+        if self.coded_:
+            parts.append(self.layers_[-1][self._vector_places(X)])
+        inputs = np.hstack(parts)
         stages = [inputs, inputs * self.layers_[0]]
-        for matrix, bias in zip(self.layers_[1:-2:2], self.layers_[2:-2:2], strict=True):
+        for matrix, bias in zip(self.layers_[1:-3:2], self.layers_[2:-3:2], strict=True):
             layer = stages[-1] @ matrix
             layer += bias
             if random and self.dropout:
                 layer *= random.random(layer.shape, np.float32) > self.dropout
                 layer /= 1 - self.dropout
             stages.append(np.maximum(layer, 0, out=layer))
-        output = stages[-1] @ self.layers_[-2] + self.layers_[-1]
+        output = stages[-1] @ self.layers_[-3] + self.layers_[-2]
         return [*stages, softmax(output, axis=1) if hasattr(self, "classes_") else output]
 
     def _backpropagate(
@@ -130,10 +142,21 @@ class _Net(BaseEstimator):
             np.matmul(stages[number].T, error, out=slopes[2 * number + 1])
             error.sum(axis=0, out=slopes[2 * number + 2])
             error = error @ self.layers_[2 * number + 1].T
-            error *= stages[number] > 0 if number else inputs
+            if number:
+                error *= stages[number] > 0
             if number and self.dropout:
                 error /= 1 - self.dropout
-        error.sum(axis=0, out=slopes[0])
+        np.einsum("ij,ij->j", error, inputs, out=slopes[0])
+        if self.coded_:
+            places = self._vector_places(X)
+            pulls = error[:, -places.shape[1] :] * self.layers_[0][-places.shape[1] :]
+            slopes[-1][:] = np.bincount(places.ravel(), pulls.ravel(), len(slopes[-1]))
+
+    def _vector_places(self, X: np.ndarray) -> np.ndarray:
+        """Where the vectors of each row's categories lie. An unknown category's is all zeros."""
+        sizes = self.last_codes_ + 1
+        codes = np.minimum(X[:, self.coded_].astype(int), self.last_codes_) + sizes.cumsum() - sizes
+        return (EMBEDDING * codes[:, :, None] + np.arange(EMBEDDING)).reshape(len(X), -1)
 
     def _raw(self, X: Any) -> np.ndarray:
         parts = np.array_split(X, -(-len(X) // 512))

@@ -1,5 +1,6 @@
 """Mixins that make the net, kernel, forest and boosting into regressors and classifiers."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,15 @@ class AsRegressor(RegressorMixin):
     _train: Any
     _raw: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, layout: Layout | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        layout: Layout | None = None,
+        categorical_feature: Sequence[int] = (),
+    ) -> Self:
+        self.coded_ = list(categorical_feature)
         self.centre_, self.spread_ = self._centre(y), np.std(y) or 1.0
         target = (y - self.centre_) / self.spread_
         self._train(X, target, 0, sample_weight, layout or Layout(len(y)))
@@ -38,7 +47,15 @@ class AsClassifier(ClassifierMixin):
     _train: Any
     _raw: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, layout: Layout | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        layout: Layout | None = None,
+        categorical_feature: Sequence[int] = (),
+    ) -> Self:
+        self.coded_ = list(categorical_feature)
         self.classes_, codes = np.unique(y, return_inverse=True)
         self._train(X, codes, len(self.classes_), sample_weight, layout or Layout(len(y), codes))
         return self

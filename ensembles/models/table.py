@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 from . import cells
 from .private import take_columns, take_rows
 from .spelling import DATE, LOST_WORDS, NUMBER, TEXT, Unreadable
-from .text import count_words, is_free_text
+from .text import count_words, has_titles, is_free_text
 
 __all__ = ["DATE", "NUMBER", "PROBABILITY", "TEXT", "Columns", "Table"]
 
@@ -73,6 +73,13 @@ class Columns:
     # The text columns in which NA, None and a gap are different categories. Elsewhere they are
     # one, since pandas makes a gap of such words before a model sees them.
     worded: tuple[str, ...] = ()
+    # The category columns with names of several words, which are counted too.
+    titled: tuple[str, ...] = ()
+
+    @property
+    def counted(self) -> tuple[str, ...]:
+        """The columns whose words are counted."""
+        return self.free_text + self.titled
 
     @classmethod
     def of(cls, source: Any) -> "Columns":
@@ -88,7 +95,8 @@ class Columns:
         text = {name: column for name, column in text.items() if not is_nested(column)}
         free_text = tuple(name for name, column in text.items() if is_free_text(column))
         worded = tuple(name for name, column in text.items() if _kinds_of_gap(column) > 1)
-        return cls(names, kinds, True, free_text, worded)
+        titled = tuple(name for name in text if name not in free_text and has_titles(text[name]))
+        return cls(names, kinds, True, free_text, worded, titled)
 
     def convert(self, source: Any) -> np.ndarray:
         """One float a cell: text as its hash, dates as days, NaN where a number is missing."""
@@ -130,6 +138,7 @@ class Columns:
             self.named,
             tuple(name for name in self.free_text if name in names),
             tuple(name for name in self.worded if name in names),
+            tuple(name for name in self.titled if name in names),
         )
 
 
@@ -167,15 +176,21 @@ class Table:
 
     @cached_property
     def _counted(self) -> dict[str, sparse.csr_array]:
-        names = self.columns.free_text
+        names = self.columns.counted
         texts = pick_columns(self.columns.frame_of(self._source), names) if names else []
-        return {name: _count_words(text) for name, text in zip(names, texts, strict=True)}
+        pairs = zip(names, texts, strict=True)
+        return {name: _count_words(text, name in self.columns.free_text) for name, text in pairs}
+
+    @cached_property
+    def summaries(self) -> dict[str, np.ndarray]:
+        """These rows' text features by the key of their summary, which members share."""
+        return {}
 
     def values(self) -> np.ndarray:
         return self._converted
 
     def words(self) -> dict[str, sparse.csr_array]:
-        """The counts of words in each free-text column, made once for all folds."""
+        """The counts of words in each column that is `counted`, made once for all folds."""
         return self._counted
 
     def raw(self) -> Any:
@@ -223,7 +238,7 @@ class _ColumnView(Table):
 
     def words(self) -> dict[str, sparse.csr_array]:
         counted = self._parent.words()
-        return {name: counted[name] for name in self.columns.free_text if name in counted}
+        return {name: counted[name] for name in self.columns.counted if name in counted}
 
     def raw(self) -> Any:
         raw = self._parent.raw()
@@ -234,6 +249,6 @@ class _ColumnView(Table):
         return take_columns(raw, self._places)
 
 
-def _count_words(column: pd.Series) -> sparse.csr_array:
+def _count_words(column: pd.Series, spelt: bool) -> sparse.csr_array:
     column = cells.plain(column)
-    return count_words(column.mask(column.isin(LOST_WORDS)))
+    return count_words(column.mask(column.isin(LOST_WORDS)), spelt)

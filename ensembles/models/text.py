@@ -26,11 +26,7 @@ def is_free_text(column: pd.Series) -> bool:
 
     Codes, e-mail addresses, people's names and numbered labels such as "Order no. 17" do not count.
     """
-    present = column.dropna()
-    present = present.iloc[:: max(1, len(present) // _CELLS_READ)]
-    if present.dtype.kind != "O":
-        return False
-    cells = {cell for cell in present.tolist() if isinstance(cell, str)}
+    present, cells = _some_cells(column)
     if len(cells) < 20:
         return False
     phrases = [_plain_words(cell) for cell in cells]
@@ -42,8 +38,18 @@ def is_free_text(column: pd.Series) -> bool:
     return bool(lengths.mean() >= (2.5 if 2 * len(cells) >= len(present) else 6))
 
 
-def count_words(column: pd.Series) -> sparse.csr_array:
-    """Count each cell's words, pairs of words and character n-grams, in hashed columns.
+def has_titles(column: pd.Series) -> bool:
+    """Whether a column has many categories whose names share words, such as job titles.
+
+    The words then say something about a category that is rare, or that training never saw.
+    """
+    _, cells = _some_cells(column)
+    words = [word for cell in cells for word in _plain_words(cell.casefold())]
+    return len(cells) > 40 and len(words) >= 2 * len(cells) and len(set(words)) < 0.6 * len(words)
+
+
+def count_words(column: pd.Series, spelt: bool = True) -> sparse.csr_array:
+    """Count each cell's words, pairs of words and, if `spelt`, character n-grams, in hashed slots.
 
     Hashing needs no vocabulary, so nothing is learnt and a table is counted once for all folds.
     """
@@ -52,8 +58,17 @@ def count_words(column: pd.Series) -> sparse.csr_array:
         HashingVectorizer, n_features=WORD_SLOTS, alternate_sign=False, norm=None, dtype=np.float32
     )
     words = hasher(tokenizer=_stems, token_pattern=None, ngram_range=(1, 2)).transform(cells)
+    if not spelt:
+        return sparse.csr_array(words)[codes]
     letters = hasher(analyzer="char_wb", ngram_range=(3, 4)).transform(cells.str[:_SPELT_OUT])
     return sparse.csr_array(sparse.hstack([words, letters], format="csr"))[codes]
+
+
+def _some_cells(column: pd.Series) -> tuple[pd.Series, set[str]]:
+    """An even sample of a column's filled cells, and the distinct strings in it."""
+    present = column.dropna()
+    present = present.iloc[:: max(1, len(present) // _CELLS_READ)]
+    return present, {cell for cell in present.tolist() if isinstance(cell, str)}
 
 
 def _stems(text: str) -> list[str]:

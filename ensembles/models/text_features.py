@@ -8,14 +8,15 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.utils.extmath import randomized_svd
 
+from .levels import target_columns
 from .sample import Sample
 from .splits import SEED, Layout, Split
+from .table import Table
 from .text import WORD_SLOTS
 
 Counts = dict[str, sparse.csr_array]
 
 MAX_TERMS = 50_000
-MAX_SCORED_CLASSES = 20
 MAX_TOPICS, TOPIC_TERMS, ROWS_A_TOPIC = 16, 3000, 100
 _PENALTY = 1.5
 # Every learner on the same rows needs the same summary, which costs more than most of them.
@@ -26,8 +27,8 @@ _SUMMARY_BYTES = 2**27
 class Tfidf:
     """TF-IDF of the terms that occur in at least two training cells, in blocks.
 
-    Each column has a block of words and a block of character n-grams. Several columns also share a
-    block of all their words, which comes first.
+    Each column has a block of words, and free text has one of character n-grams too. Several
+    columns of free text also share a block of all their words, which comes first.
     """
 
     def fit_transform(self, counts: Counts) -> list[sparse.csr_array]:
@@ -60,13 +61,16 @@ class TextSummary:
     rows they are cross-fitted, so that no row's own target reaches its features.
     """
 
+    def __init__(self, key: str) -> None:
+        self.key = key
+
     def fit_transform(self, counts: Counts, sample: Sample, splits: list[Split]) -> np.ndarray:
         self.tfidf = Tfidf()
-        blocks, target = self.tfidf.fit_transform(counts), _target_columns(sample)
+        blocks, target = self.tfidf.fit_transform(counts), target_columns(sample)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         weights = np.maximum(weights / (weights.mean() or 1), 1e-6).astype(np.float32)
         self.ridges = [_ridge(block, target, weights) for block in blocks]
-        self._learn_topics(blocks)
+        self._learn_topics(blocks if sample.table.columns.free_text else [])
         scores = [np.zeros_like(target) for _ in blocks]
         for block, score in zip(blocks, scores, strict=True):
             for train, test in splits:
@@ -74,11 +78,13 @@ class TextSummary:
                 score[test] = block[test] @ slopes + intercept
         return self._joined(counts, blocks, scores)
 
-    def transform(self, counts: Counts) -> np.ndarray:
-        blocks = self.tfidf.transform(counts)
-        pairs = zip(blocks, self.ridges, strict=True)
-        scores = [block @ slopes + intercept for block, (slopes, intercept) in pairs]
-        return self._joined(counts, blocks, scores)
+    def transform(self, table: Table) -> np.ndarray:
+        if self.key not in table.summaries:
+            blocks = self.tfidf.transform(counts := table.words())
+            pairs = zip(blocks, self.ridges, strict=True)
+            scores = [block @ slopes + intercept for block, (slopes, intercept) in pairs]
+            table.summaries[self.key] = self._joined(counts, blocks, scores)
+        return table.summaries[self.key]
 
     def _learn_topics(self, blocks: list[sparse.csr_array]) -> None:
         self.topics = None
@@ -103,9 +109,9 @@ def summarise(sample: Sample) -> tuple[TextSummary, np.ndarray]:
     units = Layout(layout.size, layout.labels, rows if layout.groups is None else layout.groups)
     splits = units.folds(5) or layout.shuffled().folds(5)
     cells = [(column.data, column.indices, column.indptr) for column in counts.values()]
-    key = str(joblib.hash((cells, sample.y, sample.weights, splits)))
+    key = str(joblib.hash((list(counts), cells, sample.y, sample.weights, splits)))
     if (found := _SUMMARIES.get(key)) is None:
-        summary = TextSummary()
+        summary = TextSummary(key)
         found = summary, summary.fit_transform(counts, sample, splits)
         if sum(_size(*kept) for kept in list(_SUMMARIES.values())) > _SUMMARY_BYTES:
             _SUMMARIES.clear()
@@ -120,8 +126,10 @@ def _size(summary: TextSummary, features: np.ndarray) -> int:
 
 def _blocks(counts: Counts) -> list[sparse.csr_array]:
     words = [column[:, :WORD_SLOTS] for column in counts.values()]
-    pooled = [sum(words[1:], words[0])] if len(words) > 1 else []
-    return [*pooled, *words, *(column[:, WORD_SLOTS:] for column in counts.values())]
+    letters = [column[:, WORD_SLOTS:] for column in counts.values() if column.shape[1] > WORD_SLOTS]
+    # Free text comes before titles.
+    pooled = [sum(words[1 : len(letters)], words[0])] if len(letters) > 1 else []
+    return [*pooled, *words, *letters]
 
 
 def _commonest(block: sparse.csr_array, limit: int) -> np.ndarray:
@@ -129,17 +137,6 @@ def _commonest(block: sparse.csr_array, limit: int) -> np.ndarray:
     rows = np.bincount(block.indices)
     repeated = np.flatnonzero(rows >= 2)
     return np.sort(repeated[np.argsort(-rows[repeated], kind="stable")[:limit]]).astype(np.int32)
-
-
-def _target_columns(sample: Sample) -> np.ndarray:
-    """The target standardised: one column for a value or two classes, else one for each class."""
-    target = sample.y[:, None]
-    if sample.classes is not None:
-        seen, sizes = np.unique(sample.y, return_counts=True)
-        scored = 1 if len(seen) == 2 else MAX_SCORED_CLASSES
-        target = target == seen[np.argsort(-sizes, kind="stable")[:scored]]
-    spread = target.std(axis=0)
-    return ((target - target.mean(axis=0)) / np.where(spread > 0, spread, 1)).astype(np.float32)
 
 
 def _ridge(X: sparse.csr_array, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:

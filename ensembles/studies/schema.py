@@ -67,11 +67,14 @@ class SearchSpec(Strict):
     folds: int = Field(default=3, ge=2, le=20)
 
 
+Encoding = Literal["codes", "effects", "onehot", "standard", "clipped", "embedded", "tfidf", "raw"]
+
+
 class LearnerSpec(Component):
     """One estimator, with its features, preprocessing and sampling of rows."""
 
     features: str | None = None
-    encoding: Literal["codes", "onehot", "standard", "clipped", "tfidf", "raw"] | None = None
+    encoding: Encoding | None = None
     preprocess: list[Component] = []
     bootstrap: int | None = Field(default=None, ge=0)
     noise: Amount = 0.0

@@ -5,14 +5,16 @@ from ensembles.models.net import NetClassifier, NetRegressor
 from ensembles.models.numeric import as_columns
 
 
-@pytest.mark.parametrize(("depth", "dropout"), [(2, 0.0), (3, 0.3)])
+@pytest.mark.parametrize(("depth", "dropout", "coded"), [(2, 0.0, []), (3, 0.3, [1, 2])])
 @pytest.mark.parametrize("classes", [0, 3])
-def test_gradients_equal_finite_differences(classes, depth, dropout):
+def test_gradients_equal_finite_differences(classes, depth, dropout, coded):
     random = np.random.default_rng(0)
     X, weights = random.normal(size=(30, 3)), random.random((30, 1))
     y = np.arange(30) % classes if classes else random.normal(size=30)
     kind = NetClassifier if classes else NetRegressor
-    net = kind(width=5, epochs=1, knots=2, depth=depth, dropout=dropout).fit(X, y)
+    X[:, coded] = random.integers(0, 3, (30, len(coded)))
+    net = kind(width=5, epochs=1, knots=2, depth=depth, dropout=dropout)
+    net.fit(X, y, categorical_feature=coded)
     net.layers_ = [random.normal(0, 0.7, layer.shape) for layer in net.layers_]
     target, slopes = as_columns(y, classes), [np.zeros_like(layer) for layer in net.layers_]
     # The same seed drops the same units in every pass.

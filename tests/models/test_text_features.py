@@ -56,7 +56,7 @@ def test_no_rows_own_target_reaches_its_features(copies):
         table = table.assign(price=np.arange(600))
     sample = Sample.of(table, NOISE[rows], False, groups=groups)
     summary, features = summarise(sample)
-    leaky = summary.transform(sample.table.words())
+    leaky = summary.transform(sample.table)
     varied = features.std(axis=0) > 1e-4
     fair, unfair = (np.abs(r_regression(f[:, varied], sample.y)).max() for f in (features, leaky))
     assert fair < 0.2 and unfair > 0.7
