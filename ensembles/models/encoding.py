@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context
-from sklearn.preprocessing import TargetEncoder
 
-from .levels import Effects, Levels
+from .levels import Effects, Levels, TargetMeans
 from .sample import Sample
 from .table import DATE, PROBABILITY, TEXT, Table
 from .text_features import TextSummary, Tfidf, summarise
@@ -38,7 +36,7 @@ class Encoder:
     def __init__(self, style: str, keep_missing: bool) -> None:
         self.style, self.keep_missing = style, keep_missing
         # What stands for the levels of crowded columns: their target means, or their effects.
-        self.of_levels: Any = None
+        self.of_levels: TargetMeans | Effects | None = None
 
     def fit_transform(self, sample: Sample, values: np.ndarray) -> Any:
         """`values` are those of the sample's table, with any noise added."""
@@ -103,14 +101,8 @@ class Encoder:
         classes = 0 if sample.classes is None else len(np.unique(sample.y))
         if not splits or classes > MAX_CLASSES_FOR_TARGET_MEANS:
             return None
-        kind = "multiclass" if classes > 2 else "continuous"
-        self.of_levels = TargetEncoder(target_type=kind, cv=splits).set_output(transform="default")
-        # Cross-fitted, so that no row's own target reaches its features. It fails under routing.
-        with config_context(enable_metadata_routing=False):
-            means = self.of_levels.fit_transform(values[:, self.crowded], sample.y)
-        # The splits are as long as the table, and would be saved with the model.
-        self.of_levels.set_params(cv=len(splits))
-        return means
+        self.of_levels = TargetMeans()
+        return self.of_levels.fit_transform(values[:, self.crowded], sample.y, classes > 2, splits)
 
     def _learn_summary(self, sample: Sample) -> np.ndarray | None:
         self.summary: TextSummary | None = None
@@ -156,14 +148,18 @@ class Encoder:
             numbers /= np.sqrt(1 + (numbers / SOFT_CLIP) ** 2)
         if not self.levels:
             return numbers
-        codes = {place: levels.codes(values[:, place]) for place, levels in self.levels.items()}
-        blocks = [
-            # Pooled and unseen categories have a spare last column, which is cut off.
-            np.eye(levels.count + 1)[:, :-1][codes[place]]
-            for place, levels in self.levels.items()
-            if place not in self.coded
-        ]
-        return np.column_stack([numbers, *blocks, *(codes[place] for place in self.coded)])
+        spread = {place: one for place, one in self.levels.items() if place not in self.coded}
+        starts = numbers.shape[1] + np.cumsum([0, *(one.count for one in spread.values())])
+        matrix = np.zeros((len(values), starts[-1] + len(self.coded)))
+        matrix[:, : starts[0]] = numbers
+        for start, (place, levels) in zip(starts, spread.items(), strict=False):
+            codes = levels.codes(values[:, place])
+            # Pooled and unseen categories get no column.
+            rows = np.flatnonzero(codes < levels.count)
+            matrix[rows, start + codes[rows]] = 1
+        for column, place in enumerate(self.coded, starts[-1]):
+            matrix[:, column] = self.levels[place].codes(values[:, place])
+        return matrix
 
 
 def _recurs(hashes: np.ndarray) -> bool:

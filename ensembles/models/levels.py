@@ -1,10 +1,15 @@
-"""What is learnt about the levels of a category column: their order, and their effects."""
+"""What is learnt about the levels of a category column: their order, means and effects."""
+
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import TargetEncoder
 
 from .sample import Sample
+from .splits import Split
 
 # A column with more levels than this is crowded: too wide for one column a level.
 MAX_LEVELS = 40
@@ -34,8 +39,29 @@ class Levels:
 
     def codes(self, hashes: np.ndarray) -> np.ndarray:
         """Each cell's rank. Levels that were not kept, or never seen, share the last: `count`."""
-        places = self.hashes.searchsorted(hashes)
-        return np.where(self.hashes[places] == hashes, self.ranks[places], self.count)
+        return self.ranks[_places(self.hashes, hashes)]
+
+
+class TargetMeans:
+    """The mean target of each level of the crowded columns, from scikit-learn's `TargetEncoder`."""
+
+    def fit_transform(self, hashes: np.ndarray, y: np.ndarray, many: bool, cv: list[Split]) -> Any:
+        """Cross-fitted means: no row's own target reaches its features. `many` is of classes."""
+        encoder = TargetEncoder(target_type="multiclass" if many else "continuous", cv=cv)
+        # It fails under metadata routing.
+        with config_context(enable_metadata_routing=False, transform_output="default"):
+            means = encoder.fit_transform(hashes, y)
+        # Its own `transform` takes longer to check one row than all the rest of a prediction.
+        self.hashes = [np.append(levels, np.inf) for levels in encoder.categories_]
+        overall = np.atleast_1d(encoder.target_mean_)
+        starts = range(0, len(encoder.encodings_), len(overall))
+        blocks = [np.column_stack(encoder.encodings_[at : at + len(overall)]) for at in starts]
+        self.means = [np.vstack([block, overall]) for block in blocks]
+        return means
+
+    def transform(self, hashes: np.ndarray) -> np.ndarray:
+        columns = zip(self.means, self.hashes, hashes.T, strict=True)
+        return np.hstack([means[_places(known, cells)] for means, known, cells in columns])
 
 
 class Effects:
@@ -81,3 +107,9 @@ def target_columns(sample: Sample) -> np.ndarray:
         target = target == seen[np.argsort(-sizes, kind="stable")[:scored]]
     spread = target.std(axis=0)
     return ((target - target.mean(axis=0)) / np.where(spread > 0, spread, 1)).astype(np.float32)
+
+
+def _places(known: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Where each hash is in `known`, which is sorted and ends in a spare place for the unknown."""
+    places = known.searchsorted(hashes)
+    return np.where(known[places] == hashes, places, len(known) - 1)

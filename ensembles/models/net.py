@@ -64,7 +64,7 @@ class _Net(BaseEstimator):
         numbers, codes = np.split(X, [X.shape[1] - len(self.coded_)], axis=1)
         self._place_knots(numbers[some], max_ramps)
         self.last_codes_ = codes.max(axis=0).astype(int) + 1
-        inputs = numbers.shape[1] + len(self.ramps_[0]) + EMBEDDING * len(self.coded_)
+        inputs = numbers.shape[1] + self.ramps_[0].sum() + EMBEDDING * len(self.coded_)
         sizes = [inputs, *[self.width] * self.depth, target.shape[1]]
         # A scale for each input, each layer's matrix and bias, and the categories' vectors.
         shapes = [(inputs,), *(shape for a, b in pairwise(sizes) for shape in ((a, b), (b,)))]
@@ -98,7 +98,11 @@ class _Net(BaseEstimator):
         quantiles = np.quantile(X, shares, axis=0, method="nearest").T
         columns, places = np.nonzero((np.diff(quantiles) > 1e-6) & varied[:, None])
         starts, ends = quantiles[columns, places], quantiles[columns, places + 1]
-        self.ramps_ = columns, (starts + ends) / 2, 1 / (ends - starts)
+        self.ramps_ = (
+            np.bincount(columns, minlength=X.shape[1]),
+            (starts + ends) / 2,
+            1 / (ends - starts),
+        )
 
     def _initialise(self, target: np.ndarray, random: np.random.Generator) -> None:
         self.layers_[0][:] = 1
@@ -109,10 +113,11 @@ class _Net(BaseEstimator):
 
     def _forward(self, X: np.ndarray, random: np.random.Generator | None) -> list[np.ndarray]:
         """Return the inputs, each layer's input, and the output. `random` makes units drop out."""
-        columns, middles, steepness = self.ramps_
-        ramps = X[:, columns] - middles
+        counts, middles, steepness = self.ramps_
+        numbers = X[:, : len(counts)]
+        ramps = numbers.repeat(counts, axis=1) - middles
         ramps *= steepness
-        parts = [X[:, : X.shape[1] - len(self.coded_)], ramps.clip(-0.5, 0.5, out=ramps)]
+        parts = [numbers, ramps.clip(-0.5, 0.5, out=ramps)]
         if self.coded_:
             parts.append(self.layers_[-1][self._vector_places(X)])
         inputs = np.hstack(parts)

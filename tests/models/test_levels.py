@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
 
 from ensembles.models.forest import ForestRegressor
 from ensembles.models.learner import Learner
-from ensembles.models.levels import Effects
+from ensembles.models.levels import Effects, TargetMeans
 from ensembles.models.net import NetRegressor
 from ensembles.models.sample import Sample
 
@@ -55,3 +57,13 @@ def test_the_words_of_a_title_that_training_never_saw_are_used():
     model = Learner(Ridge()).fit(titles, [float(ranks[one]) for one in rank])
     junior, chief = model.predict(pd.DataFrame({"title": ["Junior Pilot", "Chief Pilot"]}))
     assert model.columns_.titled == ("title",) and chief - junior > 1.5
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_target_means_are_looked_up_as_scikit_learn_does(many):
+    hashes = np.column_stack([SHOP, SHOP % 7]).astype(float)
+    y, means = SHOP % 3 if many else SALES, TargetMeans()
+    means.fit_transform(hashes, y, many, list(KFold().split(y)))
+    theirs = TargetEncoder(target_type="multiclass" if many else "continuous").fit(hashes, y)
+    later = np.array([[3, 6], [-1, 2], [50.5, 99], [1000, 0]])
+    np.testing.assert_array_equal(means.transform(later), theirs.transform(later))
