@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.names import find
 from ..evaluation.problem import Problem
 from ..models.answers import Form
 from ..models.sample import Sample
 from ..models.table import as_frame
 from ..tracking.loading import LoggedModel
 from ..tracking.packaging import Interface, that_admit
+from ..tracking.signature import stored_spelling
 from .served import inputs_of, new_to
 
 ROWS_ASKED = 200
@@ -23,9 +25,12 @@ def interface_of(problem: Problem, champion: LoggedModel) -> Interface | None:
     if form is None:
         return None
     if signature is None:
-        return Interface(None, None, form)
+        return Interface(None, None, form, {})
     X = as_frame(inputs_of(problem, champion).table.raw())
-    return Interface(that_admit(signature.inputs, X), signature.outputs, form)
+    # A column whose change was accepted may be in other units now.
+    spelling = stored_spelling(champion.about, None)
+    kept = {name: one for name, one in spelling.items() if not find(name, problem.origin.accepted)}
+    return Interface(that_admit(signature.inputs, X), signature.outputs, form, kept)
 
 
 def typical_request(problem: Problem, model: LoggedModel) -> Sample:

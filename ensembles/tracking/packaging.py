@@ -23,6 +23,7 @@ from ..models.intervals import Intervals
 from ..models.prediction import Prediction
 from ..models.sample import Sample
 from ..models.serving import Inputs
+from ..models.spelling import Spelling
 from .pickling import Call, copy_code, dump
 from .pyfunc_loader import MODEL_FILE, SERVED_FILE, Served
 from .signature import describe_inputs, input_example, input_schema, save_example
@@ -57,11 +58,12 @@ _OUTPUT_TYPES = {
 
 @dataclass(frozen=True)
 class Interface:
-    """What a champion's callers rely on: its signature and its form of output."""
+    """What a champion's callers rely on: its signature, its form of output, and its reading."""
 
     inputs: Schema | None
     outputs: Schema | None
     form: Form
+    spelling: dict[str, Spelling]
 
 
 def that_admit(inputs: Schema | None, X: Any) -> Schema | None:
@@ -112,7 +114,7 @@ def save_model(
     that did not see them. `metadata` and `ids` go into MLmodel.
     """
     sample, origin = candidate.sample, problem.origin
-    inputs = Inputs.of(sample.table.take(rows).raw(), origin.spelling)
+    inputs = Inputs.of(sample.table.take(rows).raw(), origin.spelling, heir_of and heir_of.spelling)
     if heir_of and heir_of.form.classes and not hasattr(estimator, "predict_proba"):
         heir_of = None
     intervals = None

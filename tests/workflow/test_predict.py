@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlflow.pyfunc.scoring_server import invocations
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 
 from ensembles import challenge
@@ -168,3 +169,13 @@ def test_a_model_of_arrays_is_not_given_a_tables_first_columns(command):
     X.to_csv("rows.csv", index=False)
     command("predict", *options)
     assert pd.read_csv("predictions.csv")["prediction"].corr(y) > 0.9
+
+
+def test_a_refresh_from_python_still_reads_the_first_files_spelling(command, tmp_path):
+    X, y = numbers(400)
+    written = X.assign(a=[f"{european(value, 2)} kg" for value in X["a"]], y=y)
+    command("baseline", "--study", write_study(tmp_path, written[:300], **LINEAR))
+    X["a"] = X["a"].round(2)
+    assert challenge(DummyRegressor(), X, y, name="toy", cv=3).headline == "Refreshed"
+    model = mlflow.pyfunc.load_model(URI)
+    np.testing.assert_array_equal(model.predict(written), model.predict(X))
