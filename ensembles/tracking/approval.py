@@ -24,7 +24,8 @@ def refuse_unearned(
     """Raise unless the version's latest test is a win that has yet to be acted on."""
     refuse_rolled_back(name, number, events, champion)
     test, own = latest_test(events, number), [e for e in events if e.version == number]
-    advice = f"Run {command('challenge', name)}, or override with {forcing(name, number)}."
+    again = command("challenge", name, *["--allow-new-inputs"] * bool(test.new_inputs))
+    advice = f"Run {again}, or override with {forcing(name, number)}."
     if test.verdict is None:
         problem = "has not been tested"
     elif not (test.passed or test.new_inputs):

@@ -39,8 +39,8 @@ def enclose(folder: Path, model: LoggedModel, answers: Answers) -> None:
     taken = {"", "-c", *map(_library, pins)}
     write_environment(folder, pins + [line for line in lines if _library(line) not in taken])
 
-    description = Model.load(model.folder)
-    description.saved_input_example_info = None
+    # The example's files stay with the enclosed model.
+    description = Model.from_dict(model.description.to_dict() | {"saved_input_example_info": None})
     description.signature = ModelSignature(
         theirs and theirs.inputs, theirs and theirs.outputs, ParamSchema([*own, *added])
     )

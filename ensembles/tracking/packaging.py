@@ -114,7 +114,8 @@ def save_model(
     that did not see them. `metadata` and `ids` go into MLmodel.
     """
     sample, origin = candidate.sample, problem.origin
-    inputs = Inputs.of(sample.table.take(rows).raw(), origin.spelling, heir_of and heir_of.spelling)
+    earlier = heir_of.spelling if heir_of else None
+    inputs = Inputs.of(sample.table.take(rows).raw(), origin.spelling, earlier)
     if heir_of and heir_of.form.classes and not hasattr(estimator, "predict_proba"):
         heir_of = None
     intervals = None
