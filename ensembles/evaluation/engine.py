@@ -163,7 +163,8 @@ class _Evaluation:
         layout = part.candidate.sample.layout.take(part.train)
         cross_validates = ensemble.combiner.learns and ensemble.blend is None
         if cross_validates and not part.final:
-            if len(shared := self.folds.inner(number, ensemble.combiner.enough_rows)) > 1:
+            shared = self.folds.inner(number, enough := ensemble.combiner.enough_rows)
+            if len(shared) > 1 or (shared and len(tested_rows(shared)) >= enough):
                 return shared
             return within(part.train, layout.inner_folds(min(ensemble.folds, OWN_INNER_FOLDS)))
         if cross_validates and self.known:

@@ -90,11 +90,12 @@ class Folds:
 
         The fit that leaves out folds i and j then serves both. In time order, only earlier folds
         are left, and their fits are the outer ones. Otherwise the two neighbouring folds do
-        if they have `enough_rows`, which halves the fits.
+        if they have `enough_rows`, which halves the fits, and one does if it has twice that.
         """
         repeat, place = [(one, at) for one in self.repeats for at in range(len(one))][number]
         if self.design != "ordered" and len(repeat) > 3 and 2 * self.n_test >= enough_rows:
-            repeat = [repeat[place - 1], repeat[(place + 1) % len(repeat)]]
+            neighbours = [repeat[(place + 1) % len(repeat)], repeat[place - 1]]
+            repeat = [neighbours[place % 2]] if self.n_test >= 2 * enough_rows else neighbours[::-1]
         inside = np.zeros(self.train.max() + 1, dtype=bool)
         inside[self.splits[number][0]] = True
         cut = [(train[inside[train]], test[inside[test]]) for train, test in repeat]

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-_COUNTS = ("n_samples_fit_", "n_samples_seen_", "_n_samples")
+from ..models.private import rows_counted_privately
+
+_COUNTS = ("n_samples_fit_", "n_samples_seen_")
 _DEPTH = 10
 
 
@@ -25,9 +27,8 @@ def rows_remembered(thing: Any, depth: int = 0) -> int:
         counts.append(thing.tree_.n_node_samples[0])
     if "shape_fit_" in held:
         counts.append(thing.shape_fit_[0])
-    if held.get("_predictors"):
-        counts.append(thing._predictors[0][0].nodes["count"][0])
-    if hasattr(held.get("_Booster"), "model_to_string"):
+    counts.append(rows_counted_privately(thing))
+    if hasattr(getattr(thing, "booster_", None), "dump_model"):
         for tree in thing.booster_.dump_model(num_iteration=1)["tree_info"]:
             counts.append(tree["tree_structure"].get("internal_count", 0))
     return int(

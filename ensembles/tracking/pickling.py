@@ -73,17 +73,18 @@ def import_copies(folder: Path) -> None:
             for module in (*own, pyfunc_loader):
                 sys.modules[f"{copy.name}.{module.__name__.rpartition('.')[2]}"] = module
         elif copy.name not in sys.modules:
-            shutil.copytree(copy, Path(_lasting_folder().name, copy.name), dirs_exist_ok=True)
+            lasting = _lasting_folder().name
+            shutil.copytree(copy, Path(lasting, copy.name), dirs_exist_ok=True)
+            if lasting not in sys.path:
+                # First, since MLflow leaves the folders of models that are long gone on the path.
+                sys.path.insert(0, lasting)
             invalidate_caches()
             import_module(copy.name)
 
 
 @cache
 def _lasting_folder() -> tempfile.TemporaryDirectory[str]:
-    folder = tempfile.TemporaryDirectory(prefix="ensembles-")
-    # First, since MLflow leaves the folders of models that are long gone on the path.
-    sys.path.insert(0, folder.name)
-    return folder
+    return tempfile.TemporaryDirectory(prefix="ensembles-")
 
 
 def dump(value: Any, path: Path, own_modules: frozenset[str] = frozenset()) -> set[str]:

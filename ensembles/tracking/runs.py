@@ -51,6 +51,7 @@ class Tracker:
     def __init__(self, client: MlflowClient, name: str) -> None:
         self.client, self.name = client, name
         self.project_run = os.environ.get("MLFLOW_RUN_ID")
+        self._experiments: dict[str, str] = {}
 
     @cached_property
     def experiment_id(self) -> str:
@@ -86,7 +87,7 @@ class Tracker:
         with suppress(KeyError, OSError):
             tags["mlflow.user"] = getpass.getuser()
         run_id = self.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
-        status = "FAILED"
+        self._experiments[run_id], status = experiment_id, "FAILED"
         try:
             dataset = Dataset(table[:200], fingerprint, "code", '{"tags": {}}')
             self.client.log_inputs(run_id, [DatasetInput(dataset)])
@@ -191,7 +192,9 @@ class Tracker:
         return f"#/experiments/{self._experiment_of(run_id)}/runs/{run_id}/artifacts/{REPORT_FILE}"
 
     def _experiment_of(self, run_id: str) -> str:
-        return str(self.client.get_run(run_id).info.experiment_id)
+        if run_id not in self._experiments:
+            self._experiments[run_id] = self.client.get_run(run_id).info.experiment_id
+        return self._experiments[run_id]
 
     def _end(self, run_id: str, status: str) -> None:
         # MLflow prints the tracking URI, credentials and all.

@@ -124,6 +124,16 @@ def test_each_learner_is_fitted_once_on_each_set_of_rows(tmp_path):
     assert len(fits) == len(set(fits)) == 3 * (5 + 10) + 1
 
 
+@pytest.mark.parametrize(("rows", "inner_fits"), [(300, 10), (4000, 5), (13_000, 3)])
+def test_a_selection_needs_fewer_inner_fits_on_more_rows(rows, inner_fits):
+    selection = {"kind": "selection", "members": ["ridge", "constant"]}
+    members = {"ridge": "ridge", "constant": "constant"}
+    sample, candidates = build(*numbers(rows), members, {"selection": selection})
+    runner = Runner(Compute(1))
+    evaluated(sample, candidates, runner, repeats=1)
+    assert runner.tally.fitted == len(members) * (5 + inner_fits + 1)
+
+
 @pytest.mark.parametrize("layout", ["plain", "groups", "time"])
 def test_fitting_all_rows_after_an_evaluation_fits_each_chosen_member_once(tmp_path, layout):
     X, y = numbers()
