@@ -17,7 +17,7 @@ from .judging import Pairing, fold_merits, judge_pairing, judge_refits
 from .outcome import HELD, command
 from .refresh import findings_on, judge_refresh, may_refresh, rows_to_wait_for, why_it_waits
 from .served import inputs_of, predict_rows, unseen_by
-from .succession import changed_terms, lost_terms
+from .succession import changed_terms, free_labels, lost_terms
 
 
 class Ruling(NamedTuple):
@@ -53,7 +53,7 @@ def _refusal(case: Case) -> Verdict | None:
     if case.champion is None:
         return None
     inputs_of(case.problem, case.champion)
-    if lost := lost_terms(case.inherited, case.contract):
+    if lost := lost_terms(case.inherited, case.contract) + free_labels(case.problem):
         return Verdict("blocked", notes=lost)
     if faults := findings_on(case.problem, case.champion):
         return Verdict("blocked", headline=HELD, notes=faults)

@@ -3,6 +3,8 @@
 from typing import Any
 
 from ..data.names import find
+from ..evaluation.problem import Problem
+from ..models.labels import cost_matrix
 from ..tracking.contract import TERMS, UNNAMED, Contract
 
 _HOW_TO_STATE = {
@@ -23,6 +25,20 @@ def lost_terms(theirs: Contract | None, ours: Contract) -> list[str]:
         f"{_HOW_TO_STATE[term]}"
         for term, old, _ in _differences(theirs, ours)
         if old and not _is_stated(term, ours)
+    ]
+
+
+def free_labels(problem: Problem) -> list[str]:
+    """Sentences on the labels that the costs never penalise, as they do not a new class."""
+    classes, costs = problem.sample.classes, problem.metric.costs
+    if classes is None or not costs:
+        return []
+    matrix = cost_matrix(costs, classes)
+    free = (matrix == matrix.min(axis=1, keepdims=True)).all(axis=0)
+    return [
+        f"By the costs it is never wrong to predict {str(label)!r}, so a model that always does "
+        "would win. State `costs` with what that mistake costs."
+        for label in classes[free]
     ]
 
 

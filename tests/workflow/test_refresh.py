@@ -7,6 +7,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -171,3 +172,11 @@ def test_weights_are_not_dropped_silently(client):
     X, y = numbers()
     challenge(KNeighborsRegressor(), X, y, sample_weight=np.arange(300), **QUICK)
     assert "sample_weight" in challenge(Ridge(), X, y, **QUICK).reason
+
+
+def test_a_new_class_that_the_costs_do_not_name_is_not_predicted_for_every_row(client):
+    X, labels = numbers(400, classes=2)
+    costs = {"low": {"mid": 3}, "mid": {"low": 1}}
+    assert challenge(GaussianNB(), X[:300], labels[:300], name="m", costs=costs, cv=3).passed
+    verdict = challenge(GaussianNB(), X, labels.mask(labels.index >= 390, "new"), name="m", cv=3)
+    assert verdict.outcome == "blocked" and "never wrong to predict 'new'" in verdict.reason
