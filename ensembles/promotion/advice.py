@@ -2,13 +2,13 @@
 
 import json
 import math
-import shlex
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from ..data.findings import rows as count_rows
 from ..gate.verdict import Verdict
 from ..models.intervals import Coverage
+from ..report.text import command
 from .later_rows import INTERVAL
 
 CHAMPION, CHALLENGER, PREVIOUS = "champion", "challenger", "previous"
@@ -88,11 +88,10 @@ class Evaluation:
 
     def figures(self) -> dict[str, float]:
         """This call's point in each chart of the series."""
-        figures: dict[str, float] = {}
-        for role, scores in self.scores.items():
-            figures |= {f"{role}_{name}": score for name, score in scores.items()}
+        metric = str(self.metric)
+        figures = {f"{role}_{metric}": scores[metric] for role, scores in self.scores.items()}
         if CHAMPION in self.scores and CHAMPION in self.promised:
-            figures[f"promised_{self.metric}"] = self.promised[CHAMPION]
+            figures[f"promised_{metric}"] = self.promised[CHAMPION]
         for role, verdict in self.verdicts.items():
             low, high = verdict.bounds
             gains = {"gain": verdict.gain, "gain_low": low, "gain_high": high}
@@ -128,21 +127,18 @@ class Evaluation:
 
 def advised(evaluation: Evaluation) -> Evaluation:
     """The evaluation with the advice that follows from it."""
-
-    def command(verb: str, *options: object) -> str:
-        return f"`{shlex.join(['ensembles', verb, '--name', evaluation.name, *map(str, options)])}`"
-
+    name = evaluation.name
     won = {role: one for role, one in evaluation.verdicts.items() if one.passed}
     best = max(won, key=lambda role: won[role].gain, default=None)
     action: Action
     if best == PREVIOUS:
         action = "rollback"
-        advice = f"Roll back: the previous champion has done better. Run {command('rollback')}."
+        advice = f"Roll back: the previous champion has done better. Run {command(action, name)}."
     elif evaluation.findings:
         action, advice = "mend", "Mend the rows: they fail their checks."
     elif best == CHALLENGER:
         action = "promote"
-        advice = f"Promote the challenger: it has won on later rows. Run {command('promote')}."
+        advice = f"Promote the challenger: it has won on later rows. Run {command(action, name)}."
     elif evaluation.falls_short:
         action = "retrain"
         advice = "Retrain on the newer rows: the champion does clearly worse than was promised."

@@ -1,6 +1,6 @@
 """Checking a table against what the champion knows, before anything learns from it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -52,21 +52,24 @@ def check_rows(
     stride = max(1, -(-len(old_rows) // MOST_SEEN_ROWS))
     old = replace(new, rows=old_rows[::stride], predicted=None)
 
-    findings: list[Finding] = []
+    def held(findings: Iterable[Finding]) -> list[Finding]:
+        return [finding for finding in findings if not find(finding.columns[0], accepted)]
+
+    in_labels, labelled = [], sample is not None
     if sample is not None and profile is None:
-        findings += (old if old.enough else new).contradictions(trained_on=old.enough)
-        if old.enough:
-            profile = Profile.of(sample.take(old_rows), predict, None)
-    elif sample is not None and profile is not None and old.enough:
-        findings += old.rewritten_labels(profile, stride)
-    if profile is not None and new.enough:
-        findings = [*new.faults(profile, continues=old.enough), *findings]
-    first = {finding.columns[0]: finding for finding in reversed(findings)}
-    return [
-        finding
-        for finding in findings
-        if finding is first[finding.columns[0]] and not find(finding.columns[0], accepted)
-    ]
+        in_labels = held((old if old.enough else new).contradictions(trained_on=old.enough))
+        profile = Profile.of(sample.take(old_rows), predict, None) if old.enough else None
+    elif labelled and profile and old.enough:
+        in_labels = held(old.rewritten_labels(profile, stride))
+    if profile is None or not new.enough:
+        return in_labels[:1]
+    in_columns = list(new.column_faults(profile, continues=old.enough))
+    findings = held(in_columns)
+    # Good labels look shuffled once a column that explained them is lost, even if that is accepted.
+    if labelled and not findings and all(finding.kind == "units" for finding in in_columns):
+        findings = held(new.new_label_faults(profile))
+    target_is_named = any(finding.columns == [target] for finding in findings)
+    return findings if target_is_named else findings + in_labels[:1]
 
 
 @dataclass(frozen=True)
@@ -93,9 +96,12 @@ class _Part:
             return Answers.of(sample, self.predicted)
         return Answers.of(sample, self.predict(sample.table.raw()))
 
-    def faults(self, profile: Profile, continues: bool) -> list[Finding]:
-        """Everything that is wrong with new rows. `continues` says that seen rows precede them."""
-        names, findings = self._columns(profile), []
+    def column_faults(self, profile: Profile, continues: bool) -> Iterator[Finding]:
+        """New rows' columns that are empty, constant or in other units, the target among them.
+
+        `continues` says that the rows follow seen ones in the table.
+        """
+        names = self._columns(profile)
         for name in names:
             known, (values, numeric) = profile.columns[name], self.features.column(name, self.rows)
             empty = known.important and empty_stretch(values, known.gaps)
@@ -103,24 +109,25 @@ class _Part:
                 share = np.isnan(values[empty]).mean()
                 what = f"is empty in {share:.0%} of the rows"
                 usual = f"It was empty in {known.gaps.empty_share:.0%} of the champion's."
-                findings.append(self._finding("empty", name, what, empty, usual))
+                yield self._finding("empty", name, what, empty, usual)
             else:
-                known = known if numeric else replace(known, units=None)
-                findings += self._value_faults(name, values, known, continues)
-        if self.sample is None:
-            return findings
-        values, expected = self.sample.y[self.rows].astype(float), self.answers.predicted[:, 0]
-        findings += self._value_faults(self.target, values, profile.target, continues, expected)
+                known = known if numeric else replace(known, magnitude=None)
+                yield from self._value_faults(name, values, known, continues)
+        if self.sample is not None:
+            values, expected = self.sample.y[self.rows].astype(float), self.answers.predicted[:, 0]
+            yield from self._value_faults(self.target, values, profile.target, continues, expected)
+
+    def new_label_faults(self, profile: Profile) -> Iterator[Finding]:
+        """New rows whose labels are shuffled or flipped."""
         # A short lapse is bad luck more often than a fault, and does a large table no harm.
         lapse = np.clip(profile.longest_lapse, profile.rows // 200, profile.rows // 20)
-        # A spoilt feature spoils the predictions that the labels are held against.
-        return findings or list(self._label_faults(profile, min(int(lapse), len(self.rows))))
+        yield from self._label_faults(profile, min(int(lapse), len(self.rows)))
 
     def rewritten_labels(self, profile: Profile, stride: int) -> Iterator[Finding]:
         """Faults in the labels of seen rows, of which these are one in every `stride`."""
-        if units := profile.target.units:
+        if known := profile.target.magnitude:
             actual = self.answers.actual[:, 0].astype(float)
-            if change := rewritten_units(actual, units, self.answers.predicted[:, 0]):
+            if change := rewritten_units(actual, known, self.answers.predicted[:, 0]):
                 yield self._other_units(self.target, change)
         shortest = max(2 * profile.longest_lapse // stride, len(self.rows) // 50)
         yield from self._label_faults(profile, min(shortest, len(self.rows)))
@@ -163,14 +170,14 @@ class _Part:
                 f"The champion never saw one last over {known.gaps.longest_constant:,} in a row."
             )
             yield self._finding("constant", name, "has a single value", constant, usual)
-        elif known.units and (change := changed_units(values, known.units, continues, expected)):
-            doubtful = not change.certain and name != self.target
-            if not (doubtful and self._labels_agree(name, change)):
+        elif known.magnitude:
+            change = changed_units(values, known.magnitude, continues, expected)
+            if change and not self._labels_agree(name, change):
                 yield self._other_units(name, change)
 
     def _labels_agree(self, name: str, change: UnitChange) -> bool:
-        """Whether the champion fits the labels much worse with a feature converted back."""
-        if self.sample is None:
+        """Whether the champion fits the labels much worse with the feature converted back."""
+        if self.sample is None or change.certain or name == self.target:
             return False
         tried = np.arange(len(self.rows))[change.rows][:MOST_ROWS_TRIED]
         rows = self.rows[tried]

@@ -26,7 +26,7 @@ from .checks_labels import (
     measure_skill,
     suspect_stretches,
 )
-from .checks_units import Units, measure_units
+from .checks_magnitude import Magnitude, measure_magnitude
 
 FORMAT = 1
 # Rows predicted to find the important columns, all together.
@@ -40,7 +40,7 @@ Predict = Callable[[Any], Prediction]
 class ColumnProfile:
     important: bool
     gaps: Gaps
-    units: Units | None
+    magnitude: Magnitude | None
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def in_order(rows: np.ndarray, time: np.ndarray | None) -> np.ndarray:
 
 def _column_profile(values: np.ndarray, numeric: bool, important: bool) -> ColumnProfile:
     return ColumnProfile(
-        important, measure_gaps(values), measure_units(values) if numeric else None
+        important, measure_gaps(values), measure_magnitude(values) if numeric else None
     )
 
 

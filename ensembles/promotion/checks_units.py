@@ -12,48 +12,13 @@ import numpy as np
 from numpy import log
 
 from .checks_gaps import FEWEST_ROWS, LONGEST_BULK, densest_stretch
-from .checks_steps import (
-    APART,
-    WINDOWS,
-    Step,
-    Window,
-    find_steps,
-    jumps,
-    measure_windows,
-    rolling_sizes,
-    size_of,
-)
+from .checks_magnitude import FAR, Magnitude, has_size, is_rounded, median_size
+from .checks_steps import APART, Step, find_steps, size_of
 
-NEAR, FAR = 48, WINDOWS[-1]
-MOST_DECIMALS, MOST_LEVELS = 6, 20
+# Labels on each side of a step that show it at once.
+NEAR = 48
 # Smaller steps are taken to be real, unless the values also stop being rounded.
 LEAST_FEATURE_STEP, LEAST_TARGET_STEP = log(1.5), log(1.7)
-
-
-@dataclass(frozen=True)
-class Units:
-    """The magnitude of a column's values other than zero. See `size_of` for sizes."""
-
-    count: int
-    mean: float
-    spread: float
-    size: float
-    # The range of sizes over stretches of the column, and the median size of the last values.
-    lowest_size: float
-    highest_size: float
-    last_median: float
-    # The size of the changes from one value to the next: of all, and of the last ones.
-    change: float
-    last_change: float
-    # How many decimals the latest values have: -2 for whole hundreds, None if they are not rounded.
-    decimals: int | None
-    # Its values, if it has only a few, as a code or a rating does.
-    levels: list[float]
-    # Whether it hardly ever turns back, as a counter or a sorted column does not.
-    monotone: bool
-    windows: list[Window]
-    # The standard errors that its own steps seldom exceed.
-    roughness: float
 
 
 @dataclass(frozen=True)
@@ -68,37 +33,8 @@ class UnitChange:
     certain: bool = True
 
 
-def measure_units(column: np.ndarray) -> Units | None:
-    """None for a column that has no units to speak of: a flag, or one that seldom changes."""
-    values = column[_telling(column)]
-    changes = np.diff(values)
-    rises, falls = (changes > 0).sum(), (changes < 0).sum()
-    if len(values) < 2 * FEWEST_ROWS or rises + falls < max(10, len(values) / 50):
-        return None
-    windows, sizes = measure_windows(values), rolling_sizes(values, min(FAR, len(values)) // 2)
-    from_the_start = [Window(w.length, size_of(values[: w.length]), w.noise) for w in windows]
-    levels = np.unique(values)
-    places = range(-MOST_DECIMALS, MOST_DECIMALS + 1)
-    return Units(
-        count=len(values),
-        mean=float(values.mean()),
-        spread=float(values.std()),
-        size=size_of(values),
-        lowest_size=float(sizes.min()),
-        highest_size=float(sizes.max()),
-        last_median=_median_size(values[-FAR:]),
-        change=size_of(changes),
-        last_change=size_of(changes[-FAR:]),
-        decimals=next((n for n in places if _is_rounded(values[-1000:], n).mean() > 0.98), None),
-        levels=levels.tolist() if len(levels) <= MOST_LEVELS else [],
-        monotone=bool(min(rises, falls) < 0.02 * (rises + falls)),
-        windows=windows,
-        roughness=max(2.0, float(np.quantile(np.abs(jumps(values, from_the_start)[1]), 0.995))),
-    )
-
-
 def changed_units(
-    column: np.ndarray, known: Units, continues: bool, expected: np.ndarray | None = None
+    column: np.ndarray, known: Magnitude, continues: bool, expected: np.ndarray | None = None
 ) -> UnitChange | None:
     """The clearest stretch of new rows that is in other units, if there is one.
 
@@ -111,30 +47,32 @@ def changed_units(
     return None
 
 
-def rewritten_units(column: np.ndarray, known: Units, expected: np.ndarray) -> UnitChange | None:
+def rewritten_units(
+    column: np.ndarray, known: Magnitude, expected: np.ndarray
+) -> UnitChange | None:
     """A stretch of the champion's own training labels that is now in other units."""
     for one in _stretches(column, known, expected):
         # A step that the champion was trained on lies within the known sizes.
         unknown = one.outside > log(1.1) and one.unexpected > log(1.5)
         if unknown and (one.is_certain or one.is_likely(continues=False)):
             return one.as_change()
-    telling = _telling(column)
-    if telling.sum() < FEWEST_ROWS:
+    sized = has_size(column)
+    if sized.sum() < FEWEST_ROWS:
         return None
-    shift = size_of(column[telling]) - known.size
-    misfit = np.sign(shift) * _excess(column[telling], expected[telling])
+    shift = size_of(column[sized]) - known.size
+    misfit = np.sign(shift) * _excess(column[sized], expected[sized])
     everywhere = UnitChange(slice(0, len(column)), float(np.exp(shift)))
     return everywhere if abs(shift) > log(1.3) and misfit > log(1.5) else None
 
 
 def _stretches(
-    column: np.ndarray, known: Units, expected: np.ndarray | None
+    column: np.ndarray, known: Magnitude, expected: np.ndarray | None
 ) -> Iterator["_Stretch"]:
-    places = np.flatnonzero(_telling(column))
+    places = np.flatnonzero(has_size(column))
     values, expected = column[places], None if expected is None else expected[places]
     suspect = None
     if known.decimals is not None:
-        unrounded, length = densest_stretch(~_is_rounded(values, known.decimals), 0)
+        unrounded, length = densest_stretch(~is_rounded(values, known.decimals), 0)
         suspect = unrounded if length >= FEWEST_ROWS else None
     for step in find_steps(values, known.windows, suspect):
         yield _Stretch(step, values, expected, places, len(column), known)
@@ -149,7 +87,7 @@ class _Stretch:
     expected: np.ndarray | None
     places: np.ndarray
     rows: int
-    known: Units
+    known: Magnitude
 
     @cached_property
     def is_certain(self) -> bool:
@@ -181,8 +119,8 @@ class _Stretch:
         if (decimals := self.known.decimals) is None or self._lasting < log(1.35):
             return False
         earlier = self._earlier[:-FEWEST_ROWS]
-        was_rounded = not len(earlier) or _is_rounded(earlier, decimals).mean() > 0.9
-        return was_rounded and _is_rounded(self._values, decimals).mean() < 0.5
+        was_rounded = not len(earlier) or is_rounded(earlier, decimals).mean() > 0.9
+        return was_rounded and is_rounded(self._values, decimals).mean() < 0.5
 
     @property
     def _from_another_zero(self) -> bool:
@@ -226,8 +164,8 @@ class _Stretch:
         """Whether the step is steady growth, a few spikes, or a new mix of known values."""
         first_half, second_half = np.array_split(self._values, 2)
         growth = self._way * (size_of(second_half) - size_of(first_half))
-        before = _median_size(self._earlier) if self._has_past else self.known.last_median
-        median = self._way * (_median_size(self._values) - before)
+        before = median_size(self._earlier) if self._has_past else self.known.last_median
+        median = self._way * (median_size(self._values) - before)
         familiar = np.isin(self._values, self.known.levels).mean()
         grows = growth > 0.4 * self._lasting and abs(self.step.jump) < 1.1 * self._lasting
         return bool(grows or median < self._lasting / 3 or familiar > 0.95)
@@ -328,17 +266,3 @@ def _excess(actual: np.ndarray, expected: np.ndarray) -> float:
     """The logarithm of the labels' slope on their predictions, which a new cause leaves at 1."""
     slope = (actual * np.sign(expected)).mean() / (np.abs(expected).mean() or np.inf)
     return float(log(max(slope, 1e-300)))
-
-
-def _median_size(values: np.ndarray) -> float:
-    return float(log(np.median(np.abs(values))))
-
-
-def _is_rounded(values: np.ndarray, decimals: int) -> np.ndarray:
-    scaled = values * 10.0**decimals
-    whole = np.round(scaled)
-    return np.asarray((np.abs(scaled - whole) < 1e-3) & (whole != 0))
-
-
-def _telling(column: np.ndarray) -> np.ndarray:
-    return np.isfinite(column) & (column != 0)

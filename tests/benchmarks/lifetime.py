@@ -65,7 +65,8 @@ def run(stream, frame, automatic=False):
     data = {"file": "table.csv", "target": stream.target, "time": stream.time}
     study = {"name": stream.name, "data": data} | ({} if automatic else {"learners": {"q": QUICK}})
     Path("study.yaml").write_text(yaml.safe_dump(study))
-    return command("run", "--study", "study.yaml", "--jobs", 1)["verdict"]
+    effort = ["--effort", "fast"] if automatic else []
+    return command("run", "--study", "study.yaml", "--jobs", 1, *effort)["verdict"]
 
 
 def champion(stream):
@@ -82,7 +83,7 @@ def error(stream, model, frame, columns):
 def refitted(stream, served, frame, automatic):
     """What always refitting gives, and its columns: the same recipe, or today's automatic one."""
     if automatic:
-        model = AutoEnsembleRegressor(n_jobs=1)
+        model = AutoEnsembleRegressor(effort="fast", n_jobs=1)
         columns = [name for name in frame if name != stream.target and frame[name].nunique() > 1]
     else:
         model = clone(served.model)
@@ -93,11 +94,8 @@ def refitted(stream, served, frame, automatic):
 
 def year(stream, automatic=False):
     """Each period: run, score the champion on the next period, and try that period spoilt."""
-    edges, frame, faults = (
-        stream.periods(PERIODS),
-        stream.frame,
-        list(streams.faults(stream).items()),
-    )
+    edges, frame = stream.periods(PERIODS), stream.frame
+    faults = [] if automatic else list(streams.faults(stream).items())
     ours, theirs, verdicts, advice, missed = [], [], [], [], []
     for period in range(FIRST, PERIODS):
         past, coming = frame[: edges[period]], frame[edges[period] : edges[period + 1]]
@@ -112,8 +110,7 @@ def year(stream, automatic=False):
 
         coming.to_csv("later.csv", index=False)
         advice.append(command("evaluate", "--name", stream.name, "--data", "later.csv")["action"])
-        if not automatic:
-            kind, fault = faults[(period - FIRST) % len(faults)]
+        for kind, fault in faults[period - FIRST :: PERIODS - FIRST]:
             grown = frame[: edges[period + 1]]
             bad = run(stream, streams.spoilt(grown, edges[period], len(grown), *fault))
             if bad["promoted_version"]:
@@ -125,7 +122,8 @@ def year(stream, automatic=False):
         "worst_period": np.max(np.divide(ours, theirs)),
         "verdicts": pd.Series(verdicts).value_counts().to_dict(),
         "advice": pd.Series(advice).value_counts().to_dict(),
-        "spoilt_batches_not_held": None if automatic else missed,
+        "spoilt_batches": len(faults),
+        "not_held": missed,
     }
 
 

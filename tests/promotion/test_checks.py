@@ -203,6 +203,12 @@ def test_a_few_dozen_like_rows_among_many_are_no_constant_column():
     assert Champion(frame).check(spoilt(frame, LOAD, lambda x: 50.0, slice(1300, 1340))) == []
 
 
+def test_accepting_a_column_lets_no_shuffled_labels_through():
+    frame = table()
+    both = spoilt(spoilt(frame, "idle", lambda x: x * 1000), "y", shuffled)
+    assert found(Champion(frame).check(both, accepted=["idle"])) == [("labels", "y")]
+
+
 def test_a_column_that_does_not_matter_may_go_empty():
     frame = table()
     assert Champion(frame).check(spoilt(frame, "idle", lambda x: np.nan)) == []
