@@ -13,7 +13,7 @@ from numpy import log
 
 from .checks_gaps import FEWEST_ROWS, LONGEST_BULK, densest_stretch
 from .checks_magnitude import FAR, Magnitude, has_size, is_rounded, median_size
-from .checks_steps import APART, Step, find_steps, size_of
+from .checks_steps import Step, find_steps, size_of
 
 # Labels on each side of a step that show it at once.
 NEAR = 48
@@ -99,7 +99,7 @@ class _Stretch:
     def is_likely(self, continues: bool) -> bool:
         # After a break, only values far beyond all seasons are surely no other season.
         seasons = self.known.highest_size - self.known.lowest_size
-        if not (continues or self.step.start > APART or self.outside > seasons / 2):
+        if not (continues or self.step.start > FAR / 2 or self.outside > seasons):
             return False
         least = LEAST_FEATURE_STEP if self.expected is None else LEAST_TARGET_STEP
         if self._lasting < least or not self._lasts or self._is_natural or self._was_predicted:
@@ -117,6 +117,9 @@ class _Stretch:
     def _left_the_grid(self) -> bool:
         """Whether rounded values gave way to unrounded ones of another size."""
         if (decimals := self.known.decimals) is None or self._lasting < log(1.35):
+            return False
+        # Some columns are measured more finely when they are low, and then move more too.
+        if min(self._changes, self._unusual_changes) < -log(1.5):
             return False
         earlier = self._earlier[:-FEWEST_ROWS]
         was_rounded = not len(earlier) or is_rounded(earlier, decimals).mean() > 0.9
@@ -137,7 +140,8 @@ class _Stretch:
             return False
         if self._lasts and min(abs(self.step.jump), self._lasting, self._changes) > log(4):
             return True
-        return self._lasting > log(12) and self.outside > log(6)
+        steady = self._changes < self._lasting + log(3)
+        return steady and self._lasting > log(12) and self.outside > log(6)
 
     @property
     def _stands_out(self) -> bool:
@@ -172,10 +176,11 @@ class _Stretch:
 
     @property
     def _was_predicted(self) -> bool:
-        """Whether the champion saw the step coming, so that the features explain it."""
+        """Whether the labels keep to the predictions across the step, so features explain it."""
         if self.expected is None:
             return False
-        return max(self.unexpected, self._step_from_expected(FAR)) < log(1.3)
+        at_once, for_long = self._step_from_expected(NEAR), self._step_from_expected(FAR)
+        return at_once < log(1.4) and for_long < log(1.75)
 
     @property
     def _evidence(self) -> float:

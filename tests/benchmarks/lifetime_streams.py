@@ -43,7 +43,6 @@ COLUMNS = {
     "hpc_jobs": ("input_fields", "compounds"),
     "nebraska_rain": ("feat_1", "feat_4"),
     "diamonds": ("depth", "carat"),
-    "winequality-white": ("residual_sugar", "alcohol"),
     "dry-beans": ("Perimeter", "ShapeFactor1"),
 }
 IN_TIME = list(COLUMNS)[:5]

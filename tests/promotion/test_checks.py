@@ -267,3 +267,10 @@ def test_a_profile_holds_no_cell_and_refuses_a_newer_format():
     assert not any(repr(cell)[:12] in text for cell in frame[LOAD].tolist())
     with pytest.raises(UserError, match="newer release"):
         Profile.from_dict(stored | {"format": 2})
+
+
+def test_rare_low_readings_with_more_decimals_are_not_other_units():
+    random = np.random.default_rng(0)
+    frame = table().assign(idle=random.choice([10.0, 9.0, 6.0], 1900, p=[0.96, 0.02, 0.02]))
+    fog = spoilt(frame, "idle", lambda x: random.uniform(0.2, 6, 60).round(2), slice(1300, 1360))
+    assert Champion(frame).check(fog) == []
