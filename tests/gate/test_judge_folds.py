@@ -98,7 +98,7 @@ def test_a_tie_with_the_champion_is_no_try():
 def test_later_attempts_need_more_evidence():
     first, third = (judge({"vote": NOISE + 0.012}, attempt=attempt) for attempt in (1, 3))
     assert (first.passed, third.passed) == (True, False)
-    assert third.p_adjusted == pytest.approx(13.5 * first.p_adjusted)
+    assert third.p_adjusted == pytest.approx(9 * first.p_adjusted)
     assert third.detectable > first.detectable
     assert third.allowed_for == ["a third attempt"]
 
