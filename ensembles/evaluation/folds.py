@@ -93,7 +93,7 @@ class Folds:
         if they have `enough_rows`, which halves the fits, and one does if it has twice that.
         """
         repeat, place = [(one, at) for one in self.repeats for at in range(len(one))][number]
-        if self.design != "ordered" and len(repeat) > 3 and 2 * self.n_test >= enough_rows:
+        if self.design != "ordered" and len(repeat) > 2 and 2 * self.n_test >= enough_rows:
             neighbours = [repeat[(place + 1) % len(repeat)], repeat[place - 1]]
             repeat = [neighbours[place % 2]] if self.n_test >= 2 * enough_rows else neighbours[::-1]
         inside = np.zeros(self.train.max() + 1, dtype=bool)
