@@ -6,6 +6,7 @@ Stored fingerprints are compared with new ones, so the arithmetic here is part o
 import io
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -13,10 +14,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from scipy import sparse
 from scipy.spatial import KDTree
 
 from ..errors import UserError
+from ..models.base import one_thread
 from ..models.cells import BLANK_CODE, text_codes
 from ..models.table import NUMBER, Columns, as_frame
 
@@ -58,14 +61,16 @@ class Grid:
 
     def hashes(self, values: np.ndarray, nudges: list[tuple[float, ...]]) -> np.ndarray:
         """For each nudge, in cells along each axis, every row's hash."""
-        blocks = []
-        for start in range(0, len(values), _BLOCK):
+
+        def hashed(start: int) -> list[np.ndarray]:
             block = values[start : start + _BLOCK]
             places, exact = self._places(block) / self.cell, block.copy()
             exact[:, self.fractional] *= 0
             rest = _hashed(exact)
-            blocks.append([_mixed(rest) + _hashed(np.floor(places + nudge)) for nudge in nudges])
-        return np.concatenate(blocks, axis=1)
+            return [_mixed(rest) + _hashed(np.floor(places + nudge)) for nudge in nudges]
+
+        with one_thread(), ThreadPoolExecutor(cpu_count()) as threads:
+            return np.concatenate(list(threads.map(hashed, range(0, len(values), _BLOCK))), axis=1)
 
     def _places(self, values: np.ndarray) -> np.ndarray:
         count = len(self.fractional)
