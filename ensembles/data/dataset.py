@@ -12,7 +12,7 @@ from . import audit
 from .appending import conform, stack
 from .assembly import SourceTable, derive_labels, join_tables, narrow, read_part
 from .findings import Finding, rows
-from .identifiers import group_rows, is_identifier
+from .identifiers import group_copies, group_rows, is_identifier
 from .limits import MIN_ROWS
 from .locating import locate
 from .names import find, listed
@@ -98,6 +98,9 @@ def load(
     by_row = not (holdout_keeps_groups or roles.time or sources.test)
     splits = "each fold" if by_row or sources.test else "each split"
     groups, notes = group_rows(frame, declared, detected, bool(roles.time), splits)
+    if groups is None and not (declared or roles.time):
+        groups, copies = group_copies(frame[[*features, roles.target]], roles.target)
+        notes += copies
     if by_row and groups is not None:
         message = "The holdout is split by row, so its rows may share a group with training rows."
         notes.append(Finding("groups", message))

@@ -20,6 +20,7 @@ _MANY_VALUES = 20
 _NEARLY_ALL = 0.9
 # A detected ID that would tie more than this share of the rows together leaves no fair folds.
 _LARGEST_GROUP = 0.3
+_MANY_COPIES = 0.05
 
 
 def is_identifier(values: pd.Series) -> bool:
@@ -81,3 +82,21 @@ def _link(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
         coo_array(edges, shape=(2 * size, 2 * size)), directed=False
     )
     return pd.factorize(component[groups])[0]
+
+
+def group_copies(rows: pd.DataFrame, target: str) -> tuple[np.ndarray | None, list[Finding]]:
+    """One code for all copies of a row, if the table has many that chance does not explain.
+
+    Overlapping exports make them, and a model that learns rows by heart would win on them.
+    """
+    groups = pd.factorize(pd.util.hash_pandas_object(rows, index=False))[0]
+    count = groups.max() + 1
+    if count > (1 - _MANY_COPIES) * len(rows):
+        return None, []
+    features = rows.drop(columns=target).iloc[np.unique(groups, return_index=True)[1]]
+    # Chance repeats rows only where few are possible, and then also with other targets.
+    few_possible = np.log(features.nunique(dropna=False)).sum() < 2 * np.log(count)
+    if count < _MANY_VALUES or few_possible or features.duplicated().mean() > 0.01:
+        return None, []
+    message = f"Copies of a row stay on one side of each fold: {count:,} rows are distinct."
+    return groups, [Finding("groups", message)]

@@ -181,6 +181,16 @@ def test_a_class_that_yaml_read_as_a_boolean_is_a_label():
     assert DataSpec(target="y", positive=True).positive == "True"
 
 
+def test_copies_of_rows_are_grouped_and_rows_that_repeat_by_chance_are_not():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(200, 4)), columns=list("abcy"))
+    groups = loaded(pd.concat([frame, frame[150:]])).groups
+    assert len(set(groups)) == 200 and (groups[150:200] == groups[200:]).all()
+    coarse = frame.round()
+    assert loaded(coarse).groups is None
+    assert loaded(coarse.assign(y=np.sin(coarse.a * coarse.b + coarse.c))).groups is None
+
+
 def test_counts_in_the_findings():
     frame = table(y=["p", "q"], c=["Red", "red", "blue"])
     frame.loc[:2, "y"] = [None, "rare", "rare"]
