@@ -9,12 +9,13 @@ from ..errors import Incomparable
 from ..evaluation.runner import OUT_OF_TIME
 from ..gate.verdict import Verdict
 from ..models.metrics import Prediction
+from ..report.text import command
 from ..tracking.loading import LoggedModel
 from .case import Case
 from .fairness import keeps_its_rows, why_no_fair_refit, why_win_is_doubtful
 from .guardrails import broken_guardrail, measure_guardrails
 from .judging import Pairing, fold_merits, judge_pairing, judge_refits
-from .outcome import HELD, command
+from .outcome import HELD
 from .refresh import findings_on, judge_refresh, may_refresh, rows_to_wait_for, why_it_waits
 from .served import inputs_of, predict_rows, unseen_by
 from .succession import changed_terms, free_labels, lost_terms

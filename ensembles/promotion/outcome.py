@@ -1,17 +1,12 @@
 """Telling, in a verdict, what became of it in the registry and what to do next."""
 
-import shlex
 from dataclasses import replace
 
 from ..gate.verdict import Verdict
+from ..report.text import command
 from ..studies.schema import CHAMPION
 
 HELD = "Held"
-
-
-def command(verb: str, name: str, *options: str) -> str:
-    """A command for the registered model `name`, quoted so that it pastes into a shell."""
-    return f"`{shlex.join(['ensembles', verb, '--name', name, *options])}`"
 
 
 def to_stage(verdict: Verdict) -> str | None:

@@ -1,5 +1,6 @@
 """What the history has already settled: earlier verdicts, and people's decisions."""
 
+from collections.abc import Callable
 from itertools import takewhile
 
 from ..errors import Incomparable
@@ -45,14 +46,16 @@ def was_displaced(
     recipe: str,
     displaced: list[tuple[LoggedModel, Event]],
     champion_recipe: str,
+    is_twin: Callable[[LoggedModel], bool] = lambda model: False,
 ) -> str | None:
     """An objection to a recipe whose version a person took out of Production.
 
     One that was rolled back stays out. One that was overridden may return with new rows, and so
-    may the champion's own, or it could never be retrained.
+    may the champion's own, or it could never be retrained. `is_twin` knows a recipe under
+    another digest.
     """
     for model, event in displaced:
-        if model.tags.get(RECIPE_TAG) != recipe:
+        if model.tags.get(RECIPE_TAG) != recipe and not is_twin(model):
             continue
         how = "rolled back" if event.kind == "rollback" else "replaced by a person"
         if event.kind == "rollback" and recipe != champion_recipe:

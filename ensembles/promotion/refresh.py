@@ -12,6 +12,7 @@ import numpy as np
 from ..evaluation.problem import Problem
 from ..gate.rows import MIN_GROUPS, MIN_ORDERED_ROWS, MIN_ROWS
 from ..gate.verdict import Verdict
+from ..report.text import command
 from ..studies.schema import CHAMPION
 from ..tracking.layout import PROFILE_FILE
 from ..tracking.loading import LoggedModel
@@ -20,7 +21,6 @@ from .checks import check_rows
 from .checks_profile import Profile
 from .fairness import keeps_its_rows, why_no_refit
 from .judging import Pairing, judge_pairing
-from .outcome import command
 from .served import inputs_of, new_to, predict_table, servable
 
 HEAVY_LOSS_PERCENT = 25

@@ -15,6 +15,7 @@ from ..data.names import find
 from ..errors import Incomparable
 from ..evaluation.jobs import class_codes, describe_error, predict_raw
 from ..evaluation.problem import Problem
+from ..models.labels import find_class
 from ..models.metrics import Prediction
 from ..models.sample import Sample
 from ..models.table import as_frame
@@ -38,6 +39,19 @@ def inputs_of(problem: Problem, model: LoggedModel) -> Sample:
     if columns is None and (numbered or (estimator is None and not model.takes_arrays)):
         return problem.sample
     return problem.sample_with(columns)
+
+
+def respelt(y: Any, champion: LoggedModel | None) -> Any:
+    """The labels as the champion writes them, where another source has 1 or True for its TRUE."""
+    known = getattr(champion and champion.estimator, "classes_", None)
+    if known is None or np.ndim(y) != 1:
+        return y
+    codes, labels = pd.factorize(np.asarray(y))
+    places = [find_class(label, known) for label in labels]
+    same = set(labels.tolist()) <= set(np.asarray(known).tolist())
+    if same or None in places or len(set(places)) < len(places) or (codes < 0).any():
+        return y
+    return np.asarray(known)[np.array(places)[codes]]
 
 
 def unseen_by(problem: Problem, model: LoggedModel) -> np.ndarray:

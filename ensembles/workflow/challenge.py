@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..errors import UserError
@@ -17,6 +18,7 @@ from ..promotion.fairness import opponent
 from ..promotion.guardrails import check_guardrails
 from ..promotion.outcome import as_dry_run, to_stage, with_outcome
 from ..promotion.precedent import overruled, standing_verdict, was_displaced
+from ..promotion.served import respelt
 from ..report.screen import Screen
 from ..studies.files import validated
 from ..studies.plan import Plan
@@ -80,9 +82,9 @@ def _challenge_once(
         """A person's decision stands until a person or new rows change it."""
         ousted = [(workspace.pull(version), event) for version, event in registry.displaced()]
         recipe = training.results.get(name, refit).recipe
-        return was_displaced(problem, recipe, ousted, refit.recipe) or overruled(
-            history, against, key
-        )
+        twin = partial(finalists.is_on_other_terms, name)
+        objection = was_displaced(problem, recipe, ousted, refit.recipe, twin)
+        return objection or overruled(history, against, key)
 
     case = Case(
         problem,
@@ -233,7 +235,9 @@ def challenge(
     given |= {"group": groups, "time": time, "weight": sample_weight}
     with opened(name, options, Screen(silent=True)) as workspace:
         workspace.restore_champion()
-        terms = arguments.inherit(workspace.tracker, workspace.champion(), given, models, X, y)
+        champion = workspace.champion()
+        y = respelt(y, champion) if classify else y
+        terms = arguments.inherit(workspace.tracker, champion, given, models, X, y)
         settings = {"alpha": alpha, "margin": margin, "equivalence": equivalence}
         settings |= {"refresh": refresh, "refresh_margin": refresh_margin}
         rails = terms.pop("guardrails") or {}

@@ -3,6 +3,8 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +13,12 @@ from ..evaluation.candidate import Candidate
 from ..evaluation.engine import fit_again
 from ..evaluation.fingerprints import digest
 from ..evaluation.folds import NO_ROWS, Folds
-from ..evaluation.jobs import predict_raw
+from ..evaluation.jobs import predict_raw, standardised
 from ..evaluation.problem import Problem
+from ..evaluation.recipes import Recipe
 from ..evaluation.result import Result
+from ..models.decisions import Deciding, RuledClassifier
+from ..models.ensemble import Ensemble
 from ..models.sample import Sample
 from ..promotion.checks_profile import Profile
 from ..promotion.fairness import recipe_of
@@ -21,10 +26,10 @@ from ..promotion.forms import interface_of
 from ..promotion.safeguards import breaks_callers, fails_to_reproduce, needs_new_inputs
 from ..promotion.served import predict_rows
 from ..studies.schema import CHAMPION
-from ..tracking.contract import Contract, pickled_scorer
+from ..tracking.contract import Contract, contract_of, pickled_scorer
 from ..tracking.fresh_process import fresh_process
 from ..tracking.layout import MODEL_TAG, PROFILE_FILE, SCORER_FILE
-from ..tracking.loading import LoggedModel
+from ..tracking.loading import LoggedModel, Unloadable
 from ..tracking.packaging import Interface
 from ..tracking.registry import Version
 from ..tracking.training_run import Training
@@ -84,6 +89,26 @@ class Finalists:
             self.problem.promise(self._judged(name)),
             self.training.as_logged,
         )
+
+    def is_on_other_terms(self, name: str, model: LoggedModel) -> bool:
+        """Whether `model` is this challenger, but for a metric that nobody has chosen anew.
+
+        A rollback also restores the earlier contract, and a recipe's digest changes with that.
+        """
+        terms, ours = attrgetter("metric", "costs", "positive"), self.contract
+        old, theirs = (contract_of(self.workspace.tracker, one) for one in (self.champion, model))
+        chosen = terms(old) != terms(ours) if old else ours.stated & {"metric", "costs"}
+        if chosen or theirs is None or terms(theirs) == terms(ours):
+            return False
+        if name not in self.training.results or self.training.as_logged:
+            return False
+        if (own := self.training.candidates.get(name)) and own.automatic:
+            return model.tags.get(MODEL_TAG) == name
+        with suppress(Unloadable):
+            both = self._candidate(name).estimator, model.estimator
+            if model.estimator is not None:
+                return len({_digest_without_rule(one) for one in both}) == 1
+        return False
 
     def retrain(self, train: np.ndarray, test: np.ndarray) -> Result:
         """A trial fit of the champion's recipe on `train`, with `test` as its holdout."""
@@ -156,3 +181,14 @@ class Finalists:
         with suppress(Incomparable):
             return interface_of(self.problem, self.champion) if self.champion else None
         return None
+
+
+def _digest_without_rule(estimator: Any) -> str:
+    """The digest of a recipe, less its way of choosing labels."""
+    model = standardised(estimator)
+    if isinstance(model, RuledClassifier):
+        model = model.estimator
+    elif isinstance(model, Ensemble) and isinstance(model.combiner, Deciding):
+        first, *others = model.members.values()
+        model = model.set_params(combiner=model.combiner.combiner) if others else first
+    return Recipe.of(model).digest

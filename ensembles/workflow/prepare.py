@@ -18,6 +18,7 @@ from ..evaluation.problem import Problem
 from ..models.metrics import Metric
 from ..models.sample import Sample
 from ..promotion.guardrails import check_guardrails
+from ..promotion.served import respelt
 from ..studies.building import Builder
 from ..studies.files import validated
 from ..studies.plan import Plan
@@ -25,6 +26,7 @@ from ..studies.portfolio import automatic_portfolio
 from ..studies.schema import Study
 from ..studies.squat_demo import synthetic_squats
 from ..tracking.contract import Contract
+from ..tracking.loading import LoggedModel, Unloadable
 
 # Where in a study each term of a contract is written.
 _SECTIONS = {"metric": "", "costs": "", "guardrails": "gate"}
@@ -32,9 +34,9 @@ _SECTIONS |= dict.fromkeys(("positive", "group", "time", "weight"), "data")
 
 
 def prepare_successor(
-    plan: Plan, contract: Contract | None, time_limit: float | None
+    plan: Plan, champion: LoggedModel | None, contract: Contract | None, time_limit: float | None
 ) -> tuple[Plan, Problem]:
-    """As `prepare`, with the champion's contract wherever the study is silent.
+    """As `prepare`, with the champion's labels, and its contract wherever the study is silent.
 
     If the table suits the study but not those terms, they are left out and the verdict says so.
     """
@@ -46,8 +48,8 @@ def prepare_successor(
             (document.setdefault(section, {}) if section else document)[term] = value
         with suppress(UserError):
             heir = validated(Study, document, "The champion's contract")
-            return prepare(replace(plan, study=heir), time_limit)
-    return prepare(plan, time_limit)
+            return prepare(replace(plan, study=heir), time_limit, champion)
+    return prepare(plan, time_limit, champion)
 
 
 def contract_for(plan: Plan, problem: Problem) -> Contract:
@@ -60,13 +62,17 @@ def _stated(study: Study) -> set[str]:
     return {term for term, section in sections.items() if term in section.model_fields_set}
 
 
-def prepare(plan: Plan, time_limit: float | None = None) -> tuple[Plan, Problem]:
+def prepare(
+    plan: Plan, time_limit: float | None = None, champion: LoggedModel | None = None
+) -> tuple[Plan, Problem]:
     """Read and audit a study's table. The plan comes back with automatic models spelt out."""
     study = plan.study
     source = synthetic_squats(bool(study.data.join)) if plan.synthetic else plan.data
     dataset = load(study.data, source, Path(plan.folder), study.holdout.keep_groups)
     frame, classify = dataset.frame, dataset.task == "classification"
     X, y = frame[dataset.features], frame[dataset.target]
+    with suppress(Unloadable):  # Only a challenge needs the champion, and it reports this.
+        y = respelt(y, champion) if classify else y
     sample = Sample.of(X, y, classify, dataset.weights, dataset.groups, dataset.times)
     metric = checked_metric(study.metric, sample, study.data.positive, study.costs)
     if dataset.test_size:

@@ -110,8 +110,10 @@ def for_each_study(
             workspace = stack.enter_context(opened(plan.study.name, options, screen))
             if judges:
                 workspace.restore_champion()
-            inherited = contract_of(workspace.tracker, workspace.champion())
-            ready.append((workspace, *prepare_successor(plan, inherited, options.time_limit)))
+            champion = workspace.champion()
+            inherited = contract_of(workspace.tracker, champion)
+            prepared = prepare_successor(plan, champion, inherited, options.time_limit)
+            ready.append((workspace, *prepared))
         for number, (workspace, plan, problem) in enumerate(ready):
             screen.findings(problem)
             runner, left = workspace.runner, len(ready) - number

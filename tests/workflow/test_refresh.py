@@ -180,3 +180,14 @@ def test_a_new_class_that_the_costs_do_not_name_is_not_predicted_for_every_row(c
     assert challenge(GaussianNB(), X[:300], labels[:300], name="m", costs=costs, cv=3).passed
     verdict = challenge(GaussianNB(), X, labels.mask(labels.index >= 390, "new"), name="m", cv=3)
     assert verdict.outcome == "blocked" and "never wrong to predict 'new'" in verdict.reason
+
+
+def test_labels_keep_the_champions_spelling_when_the_source_changes(command, tmp_path):
+    X, labels = numbers(400, classes=2)
+    flags = labels == "mid"
+    challenge(GaussianNB(), X[:200], flags[:200].astype(str).str.upper(), name="toy", cv=3)
+    assert challenge(GaussianNB(), X[:300], flags[:300], name="toy", cv=3).headline == "Refreshed"
+    learners = {"guess": {"model": "constant", "challenger": True}}
+    study = write_study(tmp_path, X.assign(y=flags + 0), learners=learners, ensembles={}, repeats=1)
+    assert command.json("run", "--study", study)[0]["verdict"]["headline"] == "Refreshed"
+    assert set(mlflow.pyfunc.load_model("models:/toy@champion").predict(X)) == {"TRUE", "FALSE"}
