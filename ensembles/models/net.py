@@ -158,7 +158,7 @@ class _Net(BaseEstimator):
             slopes[-1][:] = np.bincount(places.ravel(), pulls.ravel(), len(slopes[-1]))
 
     def _vector_places(self, X: np.ndarray) -> np.ndarray:
-        """Where the vectors of each row's categories lie. An unknown category's is all zeros."""
+        """Where each row's vectors lie. Unknown categories share the last of their column."""
         sizes = self.last_codes_ + 1
         codes = np.minimum(X[:, self.coded_].astype(int), self.last_codes_) + sizes.cumsum() - sizes
         return (EMBEDDING * codes[:, :, None] + np.arange(EMBEDDING)).reshape(len(X), -1)
