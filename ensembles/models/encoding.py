@@ -10,8 +10,8 @@ from .sample import Sample
 from .table import DATE, PROBABILITY, TEXT, Table
 from .text_features import TextSummary, Tfidf, summarise
 
-# A level gets a vector of its own only if some rows can teach it.
-MAX_EMBEDDED_LEVELS, MIN_EMBEDDED_ROWS = 2000, 3
+# The most levels of a column that get a vector of their own, and the fewest rows that teach one.
+EMBEDDED_LEVELS = 2000, 3
 MAX_CLASSES_FOR_TARGET_MEANS = 10
 SOFT_CLIP = 3.0
 # Beside TF-IDF, whose rows have length 1, a standardised column is scaled by this.
@@ -44,14 +44,7 @@ class Encoder:
         kinds = np.array(columns.kinds)
         self.plain, self.dates = np.flatnonzero(kinds != TEXT), np.flatnonzero(kinds == DATE)
         self.texts = np.flatnonzero(kinds == TEXT)
-        limits = (
-            (  # A level gets a vector of its own only if some rows can teach it.
-                MAX_EMBEDDED_LEVELS,
-                MIN_EMBEDDED_ROWS,
-            )
-            if self.style == "embedded"
-            else ()
-        )
+        limits = EMBEDDED_LEVELS if self.style == "embedded" else ()
         self.levels = {place: Levels(values[:, place], sample, *limits) for place in self.texts}
         self.crowded = [place for place, levels in self.levels.items() if levels.crowded]
         self.coded = [*self.texts] if self.style in _CODED else self.crowded if limits else []
