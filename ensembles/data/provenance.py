@@ -90,7 +90,7 @@ class Provenance:
 
     @classmethod
     def of(cls, X: Any, keys: Mapping[str, pd.Series]) -> "Provenance":
-        columns, values = _as_values(X)
+        columns, values = as_values(X)
         grid = Grid.of(values, columns)
         hashed = {name: np.setdiff1d(text_codes(key), [BLANK_CODE]) for name, key in keys.items()}
         return cls(columns, grid, np.sort(grid.hashes(values, [(0.5,) * _AXES])[0]), hashed)
@@ -114,7 +114,7 @@ class Provenance:
         # Its own cell first. Rounding may have carried a row over the edge into the next.
         nudges = [(0.5,) * _AXES, *product((0.1, 0.9), repeat=_AXES)]
         known = pd.Index(np.unique(self.rows))
-        own, *others = self.grid.hashes(_as_values(X, self.columns)[1], nudges)
+        own, *others = self.grid.hashes(as_values(X, self.columns)[1], nudges)
         matches = known.get_indexer(own)
         for tried in others:
             matches[matches < 0] = known.get_indexer(tried[matches < 0])
@@ -141,12 +141,13 @@ class Provenance:
 
 def row_hashes(X: Any) -> np.ndarray:
     """One hash for each row, in single precision and whatever the dtypes."""
-    _, values = _as_values(X)
+    _, values = as_values(X)
     blocks = (values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK))
     return np.concatenate([_hashed(block.astype(np.float32).astype(float)) for block in blocks])
 
 
-def _as_values(X: Any, columns: Columns | None = None) -> tuple[Columns, np.ndarray]:
+def as_values(X: Any, columns: Columns | None = None) -> tuple[Columns, np.ndarray]:
+    """Rows in any container as a matrix of floats, with the columns by which they were read."""
     X = as_frame(X)
     if sparse.issparse(X):
         rows = X.tolil()

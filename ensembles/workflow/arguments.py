@@ -12,8 +12,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from ..auto import AutoEnsemble
+from ..data.findings import Finding
+from ..data.identifiers import group_copies
 from ..data.origin import Origin
-from ..data.provenance import GROUPS
+from ..data.provenance import GROUPS, as_values
 from ..errors import UserError
 from ..evaluation.candidate import Candidate
 from ..evaluation.choosing import Scoring, checked_metric
@@ -115,6 +117,10 @@ def problem_from_arrays(
         raise UserError(f"X and y cannot be used: {error}") from None
     settled = checked_metric(metric, sample, positive, costs, "scoring")
     layout = sample.layout
+    copies: list[Finding] = []
+    if group is None and time is None and (cv is None or isinstance(cv, int)):
+        groups, copies = _copies(X, sample.y)
+        sample = replace(sample, layout=(layout := replace(layout, groups=groups)))
     if isinstance(cv, TimeSeriesSplit) and time is None:
         layout = replace(layout, time=np.arange(len(sample)))
     # Splits that are given as lists of rows leave none over.
@@ -122,7 +128,7 @@ def problem_from_arrays(
     origin = Origin(
         X,
         {} if group is None else {GROUPS: pd.Series(np.asarray(group))},
-        findings=[settled.note] if settled.note else [],
+        findings=[one.message for one in copies] + ([settled.note] if settled.note else []),
         group=_column_name(group),
         time=_column_name(time),
         weight=_column_name(weight),
@@ -130,6 +136,14 @@ def problem_from_arrays(
         accepted=[accepted] if isinstance(accepted, str) else list(accepted),
     )
     return Problem(name, sample, folds_from_cv(cv, sample, outer), settled, origin)
+
+
+def _copies(X: Any, y: np.ndarray) -> tuple[np.ndarray | None, list[Finding]]:
+    try:
+        values = as_values(X)[1]
+    except ValueError:  # Images, say, which an estimator may take though they are no table.
+        return None, []
+    return group_copies(pd.DataFrame(values).assign(y=y), "y")
 
 
 def _column_name(values: Any) -> str | None:

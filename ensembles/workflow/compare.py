@@ -65,7 +65,8 @@ def compare(
     cv : int, splitter or list of splits, optional
         As in scikit-learn. Splits that cut a group or train on the future are refused.
     groups, sample_weight : array-like, optional
-        As in scikit-learn.
+        As in scikit-learn. Without groups, times or a splitter, many exact copies of rows stay on
+        one side of each fold.
     time : array-like, optional
         A sortable value for each row. Models then train on the past only.
     alpha : float, default=0.05

@@ -112,3 +112,14 @@ def test_models_that_have_used_threads_in_this_process_can_be_compared():
         model.fit(X, y)
     verdict = compare(models, DummyRegressor(), X, y, cv=5, n_jobs=2)
     assert [test.outcome for test in verdict.tests] == ["better"] * 3
+
+
+def test_copies_of_rows_give_no_win_to_a_model_that_learns_them_by_heart():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 4))
+    X, y = np.tile(X, (2, 1)), np.tile(X[:, 0] + random.normal(size=200), 2)
+    by_heart = KNeighborsRegressor(1)
+    assert compare(by_heart, Ridge(), X, y, n_jobs=1).outcome == "worse"
+    # Folds that the caller chose are left alone.
+    chosen = KFold(10, shuffle=True, random_state=0)
+    assert compare(by_heart, Ridge(), X, y, cv=chosen, n_jobs=1).outcome == "better"
