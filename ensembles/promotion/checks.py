@@ -172,18 +172,24 @@ class _Part:
             yield self._finding("constant", name, "has a single value", constant, usual)
         elif known.magnitude:
             change = changed_units(values, known.magnitude, continues, expected)
-            if change and not self._labels_agree(name, change):
+            if change and self._is_borne_out(name, change):
                 yield self._other_units(name, change)
 
-    def _labels_agree(self, name: str, change: UnitChange) -> bool:
-        """Whether the champion fits the labels much worse with the feature converted back."""
-        if self.sample is None or change.certain or name == self.target:
-            return False
+    def _is_borne_out(self, name: str, change: UnitChange) -> bool:
+        """Whether a change stands, given the champion's fit with the feature converted back."""
+        if change.belief == "certain" or name == self.target:
+            return True
+        if self.sample is None:
+            return change.belief == "likely"
         tried = np.arange(len(self.rows))[change.rows][:MOST_ROWS_TRIED]
         rows = self.rows[tried]
         X = self.features.altered(rows, {name: self.features.column(name, rows)[0] / change.factor})
-        undone = Answers.of(self.sample.take(rows), self.predict(X)).squared_errors().mean()
-        return bool(undone > 1.5 * self.answers.take(tried).squared_errors().mean())
+        as_given = self.answers.take(tried).squared_errors()
+        gains = as_given - Answers.of(self.sample.take(rows), self.predict(X)).squared_errors()
+        if change.belief == "likely":
+            return bool(gains.mean() > -0.5 * as_given.mean())
+        # A season has such steps too, and a false finding would hold every later run.
+        return bool(gains.mean() > max(0.05 * as_given.mean(), 3 * gains.std() / len(rows) ** 0.5))
 
     def _label_faults(self, profile: Profile, lapse: int) -> Iterator[Finding]:
         features = self.features.floats(self._columns(profile), self.rows)

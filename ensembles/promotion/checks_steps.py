@@ -76,15 +76,15 @@ def jumps(values: np.ndarray, windows: list[Window]) -> tuple[np.ndarray, np.nda
     total, precision = np.zeros(count), np.zeros(count)
     for window in windows:
         length = window.length
-        padded = [[0], np.full(length, np.exp(window.last_size / 2)), roots, np.zeros(length)]
-        sums = np.concatenate(padded).cumsum()
+        trained = np.full(length, np.exp(window.last_size / 2))
+        sums = np.concatenate([np.zeros(1), trained, roots, np.zeros(length)]).cumsum()
         within = sums[length:] - sums[:-length]
         following = np.minimum(length, np.arange(count, 0, -1))
         jump = _size(within[length:][:count], following) - _size(within[:count], length)
         weight = 2 / (window.noise**2 * (1 + length / following))
         total += weight * jump
         precision += weight
-    return total / precision, total / np.sqrt(precision)
+    return total / precision, total / precision**0.5
 
 
 def find_steps(values: np.ndarray, windows: list[Window], suspect: slice | None) -> Iterator[Step]:

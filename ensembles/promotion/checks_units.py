@@ -7,6 +7,7 @@ the values and their changes from row to row alike. Factors are handled as logar
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy import log
@@ -25,12 +26,12 @@ LEAST_FEATURE_STEP, LEAST_TARGET_STEP = log(1.5), log(1.7)
 class UnitChange:
     """A stretch of rows whose values are about `factor` times those before it.
 
-    Unless it is `certain`, labels that agree with the values would show them to be real.
+    Labels can clear a feature whose change is `likely`, and must confirm one that is `possible`.
     """
 
     rows: slice
     factor: float
-    certain: bool = True
+    belief: Literal["certain", "likely", "possible"] = "certain"
 
 
 def changed_units(
@@ -109,7 +110,11 @@ class _Stretch:
     def as_change(self) -> UnitChange:
         first, last = self.places[[self.step.start, self.step.stop - 1]]
         factor = np.exp(size_of(self._values[:FAR]) - self.step.before)
-        return UnitChange(slice(int(first), int(last) + 1), float(factor), self.is_certain)
+        rows = slice(int(first), int(last) + 1)
+        if self.is_certain:
+            return UnitChange(rows, float(factor))
+        clear = self._stands_out or self._clarity > 3.5
+        return UnitChange(rows, float(factor), "likely" if clear else "possible")
 
     # The signs for and against other units.
 
@@ -189,7 +194,7 @@ class _Stretch:
         The weights are a logistic regression's, on real streams: see docs/evaluate.md.
         """
         factors = abs(self.step.jump), self._lasting, self._changes
-        if self._clarity < 0.8:
+        if self._clarity < 1.25:
             return -np.inf
         return float(
             6.7 * min(*factors[:2], 0.8)

@@ -59,14 +59,14 @@ def command(*words):
     return json.loads(out.getvalue())
 
 
-def run(stream, frame, automatic=False):
+def run(stream, frame, automatic=False, *options):
     """The verdict of `ensembles run` on these rows."""
     frame.to_csv("table.csv", index=False)
     data = {"file": "table.csv", "target": stream.target, "time": stream.time}
     study = {"name": stream.name, "data": data} | ({} if automatic else {"learners": {"q": QUICK}})
     Path("study.yaml").write_text(yaml.safe_dump(study))
     effort = ["--effort", "fast"] if automatic else []
-    return command("run", "--study", "study.yaml", "--jobs", 1, *effort)["verdict"]
+    return command("run", "--study", "study.yaml", "--jobs", 1, *effort, *options)["verdict"]
 
 
 def champion(stream):
@@ -112,10 +112,9 @@ def year(stream, automatic=False):
         advice.append(command("evaluate", "--name", stream.name, "--data", "later.csv")["action"])
         for kind, fault in faults[period - FIRST :: PERIODS - FIRST]:
             grown = frame[: edges[period + 1]]
-            bad = run(stream, streams.spoilt(grown, edges[period], len(grown), *fault))
-            if bad["promoted_version"]:
-                command("rollback", "--name", stream.name)
-            missed += [kind] * (bad["headline"] != "Held")
+            spoilt = streams.spoilt(grown, edges[period], len(grown), *fault)
+            # A dry run, so that a fault which slips through does not alter the clean history.
+            missed += [kind] * ("--accept" not in run(stream, spoilt, False, "--dry-run")["reason"])
     return {
         "table": stream.name,
         "error_over_refitting": np.mean(ours) / np.mean(theirs),

@@ -166,6 +166,15 @@ def test_a_rounded_conversion_is_told_from_a_larger_seasonal_swing(seed):
         assert found(champion.check(converted)) == [("units", "idle")]
 
 
+def test_a_step_like_a_columns_own_is_held_only_if_the_labels_confirm_it():
+    level = np.repeat([1, 1.5, 1, 1.5, 1, 2.3, 2.3, 2.3, 2.3, 2.3], 200)[:1900]
+    noise = np.random.default_rng(0).lognormal(0, 0.3, 1900)
+    frame = table().assign(idle=(50 * level * noise).round())
+    assert Champion(frame).check(frame) == []
+    relied_on = frame.assign(y=frame["y"] + 0.3 * frame["idle"] / np.where(level > 2, 2.3, 1))
+    assert found(Champion(relied_on).check(relied_on)) == [("units", "idle")]
+
+
 def test_a_batch_from_a_later_season_is_no_fault_although_it_does_not_follow_on():
     frame = seasonal(0)
     champion = Champion(frame)
