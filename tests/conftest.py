@@ -6,6 +6,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_itemcollected(item):
+    if "shared_data" in item.fixturenames:
+        item.add_marker("thorough")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder with `aimo/` and `tables/`, which may not be copied into the project."""

@@ -73,6 +73,7 @@ def look(page, name, **options):
         page.screenshot(path=Path(folder, f"{name}.png"), **options)
 
 
+@pytest.mark.thorough
 def test_each_decision_can_be_followed_in_the_ui(command, server, page, tmp_path, monkeypatch):
     from mlflow import MlflowClient
 

@@ -196,6 +196,7 @@ class Racers(ExitStack):
         return [receive(pipe) for pipe in self.pipes]
 
 
+@pytest.mark.thorough
 def test_each_of_100_races_has_one_winner(store):
     registry = with_champion(store, "raced")
     versions = {number: registry.version(number) for number in (1, 2, 3)}

@@ -263,6 +263,7 @@ def test_a_test_table_is_the_holdout(command, tmp_path):
 @pytest.mark.parametrize(
     "example", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.stem
 )
+@pytest.mark.thorough
 def test_every_example_runs(command, client, tmp_path, monkeypatch, example):
     options = ["--folds", 2, "--repeats", 1]
     if example.stem.startswith("textbook"):
