@@ -14,6 +14,8 @@ from .text_features import TextSummary, Tfidf, summarise
 EMBEDDED_LEVELS = 2000, 3
 MAX_CLASSES_FOR_TARGET_MEANS = 10
 SOFT_CLIP = 3.0
+# Trees take the level of the future from at least this share of the latest rows, or this many.
+LATEST_SHARE, LATEST_ROWS = 0.04, 200
 # Beside TF-IDF, whose rows have length 1, a standardised column is scaled by this.
 BESIDE_TEXT = 0.15
 _CODED, _CLIPPED = ("codes", "effects"), ("clipped", "embedded", "tfidf")
@@ -48,6 +50,8 @@ class Encoder:
         self.levels = {place: Levels(values[:, place], sample, *limits) for place in self.texts}
         self.crowded = [place for place, levels in self.levels.items() if levels.crowded]
         self.coded = [*self.texts] if self.style in _CODED else self.crowded if limits else []
+        time = sample.layout.time if self.style in _CODED else None
+        self.ceilings = None if time is None else _ceilings(values[:, self.plain], time)
         learn = self._learn_effects if self.style == "effects" else self._learn_target_means
         learnt = [learn(values, sample), self._learn_summary(sample)]
         numbers = self._numbers(values, learnt)
@@ -106,6 +110,8 @@ class Encoder:
 
     def _numbers(self, values: np.ndarray, learnt: list[np.ndarray | None]) -> np.ndarray:
         parts = [values[:, self.plain] if len(self.texts) else values]
+        if self.ceilings is not None:
+            parts = [np.minimum(parts[0], self.ceilings)]
         parts += [_calendar(values[:, place]) for place in self.dates]
         parts += [part for part in learnt if part is not None]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
@@ -153,6 +159,17 @@ class Encoder:
         for column, place in enumerate(self.coded, starts[-1]):
             matrix[:, column] = self.levels[place].codes(values[:, place])
         return matrix
+
+
+def _ceilings(numbers: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """A ceiling for each column that only rises with time, such as a date. Others get infinity.
+
+    A tree gives all later dates the level of its last cut. Without a ceiling, that can be the level
+    of one odd day at the end of the table.
+    """
+    ordered = numbers[time.argsort(kind="stable")]
+    latest = int(np.clip(LATEST_SHARE * len(time), 1, LATEST_ROWS))
+    return np.where((ordered[1:] >= ordered[:-1]).all(axis=0), ordered[-latest], np.inf)
 
 
 def _recurs(hashes: np.ndarray) -> bool:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from ensembles.models.encoding import Encoder
 from ensembles.models.learner import Learner
@@ -26,3 +27,13 @@ def test_target_means_are_cross_fitted_whatever_the_global_settings(classes):
     target = sample.y == 0 if classes else sample.y
     assert abs(np.corrcoef(training[:, 0], target)[0, 1]) < 0.25
     assert np.corrcoef(encoder.transform(sample.table)[:, 0], target)[0, 1] > 0.55
+
+
+def test_trees_do_not_take_one_odd_last_day_for_the_level_of_the_future():
+    days = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2000) // 5, "D"))
+    X, sales = days.to_frame("day"), np.where(np.arange(2000) < 1000, 50.0, 100.0)
+    sales[-5:] = 0
+    tree = Learner(DecisionTreeRegressor(max_depth=2, random_state=0), encoding="codes")
+    later = pd.DataFrame({"day": pd.date_range("2025-06-01", periods=30)})
+    assert tree.fit(X, sales).predict(later).mean() < 10
+    assert tree.fit(X, sales, time=days).predict(later).mean() > 85
