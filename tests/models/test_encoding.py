@@ -30,10 +30,10 @@ def test_target_means_are_cross_fitted_whatever_the_global_settings(classes):
 
 
 def test_trees_do_not_take_one_odd_last_day_for_the_level_of_the_future():
-    days = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2000) // 5, "D"))
+    days = pd.Series(np.arange(2000) // 5)
     X, sales = days.to_frame("day"), np.where(np.arange(2000) < 1000, 50.0, 100.0)
     sales[-5:] = 0
     tree = Learner(DecisionTreeRegressor(max_depth=2, random_state=0), encoding="codes")
-    later = pd.DataFrame({"day": pd.date_range("2025-06-01", periods=30)})
+    later = pd.DataFrame({"day": np.arange(400, 430)})
     assert tree.fit(X, sales).predict(later).mean() < 10
     assert tree.fit(X, sales, time=days).predict(later).mean() > 85
