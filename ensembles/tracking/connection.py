@@ -24,7 +24,7 @@ TIMEOUT = 5
 # that hangs. Each has here its value for a server that is there, and for one that is not.
 _PATIENCE = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": ("2", "0"),
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": ("13", "1"),
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": ("30", "1"),
 }
 _MISSED_PROBES = 3
 
