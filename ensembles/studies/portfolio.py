@@ -28,7 +28,8 @@ def automatic_portfolio(
     them from the end. `time_limit` is a whole run's, and only `best` grows to fill it.
     """
     rows, classes = len(sample), 0 if sample.classes is None else len(sample.classes)
-    main = _huge(classes) if rows > LARGE else _usual(rows, classes, effort == "fast")
+    columns = len(sample.table.columns.names)
+    main = _huge(classes) if rows > LARGE else _usual(rows, columns, classes, effort == "fast")
     learners = {"constant": _of("constant"), "linear": _of("logistic" if classes else "ridge")}
     if sample.table.columns.counted and classes <= 20 and rows <= LARGE:
         text = _of("logistic", C=5.0) if classes else _of("ridge", alpha=0.5)
@@ -37,7 +38,7 @@ def automatic_portfolio(
     selection: dict[str, Any] = {"kind": "selection", "min_weight": 0.05, "min_gain": 0.002}
     if effort == "best":
         seconds = time_limit / FITS_IN_A_RUN if time_limit else BEST_SECONDS
-        learners |= _extras(rows, len(sample.table.columns.names), classes, seconds)
+        learners |= _extras(rows, columns, classes, seconds)
         selection |= {"steps": 50, "min_weight": 0.02, "min_gain": 0}
     if classes:
         selection["calibrate"] = True
@@ -51,7 +52,7 @@ def automatic_portfolio(
     return Portfolio.model_validate({"learners": learners, "ensembles": ensembles})
 
 
-def _usual(rows: int, classes: int, fast: bool) -> Learners:
+def _usual(rows: int, columns: int, classes: int, fast: bool) -> Learners:
     small, many = rows <= SMALL, classes > 2
     share = 0.4 if fast else 1.0
     epochs = round(share * min(25, max(10, 300_000 / rows)))
@@ -77,10 +78,15 @@ def _usual(rows: int, classes: int, fast: bool) -> Learners:
         "sharp_net": _sharp_net(epochs, 0.6 if classes else 0.3, 16),
         "smooth_net": _precise_net(round(0.8 * epochs), knots=0, **smooth),
         "deep_boosting": _deep(0.06, 500 * share, classes, small, refit=not fast),
+        "random_boosting": _random(0.05, 500, classes),
         "kernel": _of("kernel", width=1.0, passes=2 if small and not fast else 1),
+        "knn": _of("knn", n_neighbors=7, weights="distance"),
         "forest": _forest(rows, classes, round(share * (100 if small else 50))),
     }
+    few_values = TINY <= rows <= SMALL and columns <= 50 and not (classes or fast)
     wanted = {
+        "random_boosting": few_values,
+        "knn": few_values,
         "steady_net": rows >= TINY and (small or not many),
         "sharp_net": rows >= TINY and not (fast and small),
         "smooth_net": rows >= TINY and (many or (not fast and (small or classes or rows > MEDIUM))),
