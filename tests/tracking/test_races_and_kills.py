@@ -81,6 +81,7 @@ def holding(client, name, stage):
     return [number for number, found in stages(client, name).items() if found == stage]
 
 
+@pytest.mark.thorough
 def test_a_promotion_killed_at_any_step_is_finished_or_undone(store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_id = store.create_run(store.create_experiment("models")).info.run_id

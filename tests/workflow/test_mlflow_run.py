@@ -42,6 +42,7 @@ def mlflow_run(entry, project=ROOT, **parameters):
     return in_subprocess(*arguments, module="mlflow", env=os.environ | {"PATH": path}).stdout
 
 
+@pytest.mark.thorough
 def test_the_steps_work_one_at_a_time_with_mlflow_as_their_only_link(client, tmp_path, monkeypatch):
     monkeypatch.setenv("ENSEMBLES_CACHE_MB", "0")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
