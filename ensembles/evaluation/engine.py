@@ -177,7 +177,7 @@ class _Evaluation:
         if fit in self.planned:
             job = self._job(fit)
             test, keep = np.concatenate([test, job.test]), keep or job.keep
-        # Sorted and distinct, thirty times sooner than by `np.unique`.
+        # Sorted and distinct, as from `np.unique`, which is slow on a million rows.
         test = np.flatnonzero(np.bincount(test))
         # A finished fit that kept its model also serves where only predictions are needed.
         keep = keep or digest(fit, test, True) in self.runner.fits

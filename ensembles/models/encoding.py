@@ -18,7 +18,7 @@ SOFT_CLIP = 3.0
 LATEST_SHARE, LATEST_ROWS = 0.04, 200
 # Beside TF-IDF, whose rows have length 1, a standardised column is scaled by this.
 BESIDE_TEXT = 0.15
-_CODED, _CLIPPED = ("codes", "effects"), ("clipped", "embedded", "tfidf")
+CODED, _CLIPPED = ("codes", "effects"), ("clipped", "embedded", "tfidf")
 _SCALED = ("standard", *_CLIPPED)
 
 
@@ -49,8 +49,8 @@ class Encoder:
         limits = EMBEDDED_LEVELS if self.style == "embedded" else ()
         self.levels = {place: Levels(values[:, place], sample, *limits) for place in self.texts}
         self.crowded = [place for place, levels in self.levels.items() if levels.crowded]
-        self.coded = [*self.texts] if self.style in _CODED else self.crowded if limits else []
-        time = sample.layout.time if self.style in _CODED else None
+        self.coded = [*self.texts] if self.style in CODED else self.crowded if limits else []
+        time = sample.layout.time if self.style in CODED else None
         self.ceilings = None if time is None else _ceilings(values[:, self.plain], time)
         learn = self._learn_effects if self.style == "effects" else self._learn_target_means
         learnt = [learn(values, sample), self._learn_summary(sample)]

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 
 from .adapting import fit_estimator
 from .base import Model
-from .encoding import Encoder
+from .encoding import CODED, Encoder
 from .sample import Sample
 from .table import NUMBER, Table
 
@@ -104,7 +104,7 @@ class Learner(Model):
         return table if self.places_ is None else table.select(self.places_)
 
     def _keeps_missing(self) -> bool:
-        if self.encoding not in ("codes", "effects") or self.steps:
+        if self.encoding not in CODED or self.steps:
             return False
         return get_tags(self.estimator).input_tags.allow_nan
 

@@ -118,7 +118,6 @@ def lost_parameters(problem: Problem, winner: LoggedModel, champion: LoggedModel
 
 def _parameters(problem: Problem, model: LoggedModel) -> set[str]:
     """The parameters that its signature declares, less any that it could only refuse."""
-    declared = model.signature.params if model.signature else None
     about, positive = model.about, problem.metric.positive
     chances = problem.classify and (
         model.estimator is None or hasattr(model.estimator, "predict_proba")
@@ -128,7 +127,7 @@ def _parameters(problem: Problem, model: LoggedModel) -> set[str]:
         "threshold": chances and about.get("positive", positive) == positive,
         "interval": not problem.classify and about.get("intervals", True),
     }
-    return {one.name for one in declared or () if works.get(one.name, True)}
+    return {name for name in model.parameters if works.get(name, True)}
 
 
 def _lacks_a_column(form: Form | None, classes: np.ndarray | None) -> str | None:

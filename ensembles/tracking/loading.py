@@ -114,6 +114,11 @@ class LoggedModel:
         return self.description.signature
 
     @property
+    def parameters(self) -> set[str]:
+        """The names of the parameters that its signature declares."""
+        return {spec.name for spec in (self.signature and self.signature.params) or ()}
+
+    @property
     def size_bytes(self) -> int | None:
         return self.description.model_size_bytes
 

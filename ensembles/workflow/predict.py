@@ -121,15 +121,11 @@ class Oddities:
 
 def _check_params(model: LoggedModel, params: dict[str, Any]) -> None:
     """Refuse a parameter that the model lacks, which MLflow would drop with a mere warning."""
-    offered = _declared(model)
+    offered = model.parameters
     if hasattr(model.estimator, "predict_proba"):
         offered.add("probabilities")
     for key in params.keys() - offered:
         raise UserError(f"{model.uri} does not offer {key}. Leave out --{key}.")
-
-
-def _declared(model: LoggedModel) -> set[str]:
-    return {spec.name for spec in (model.signature and model.signature.params) or ()}
 
 
 def _answer(model: LoggedModel, X: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
@@ -140,7 +136,7 @@ def _answer(model: LoggedModel, X: pd.DataFrame, params: dict[str, Any]) -> pd.D
             if served is not None:
                 # Called directly, since MLflow takes longer to check a cell than we do to read it.
                 answer = served(served.inputs.exact(X), params)
-            elif params.keys() - _declared(model):
+            elif params.keys() - model.parameters:
                 answer = Answers(Form()).of(model.estimator, X, params)
             else:
                 answer = model.pyfunc.predict(model.as_declared(X), params or None)
